@@ -1,0 +1,108 @@
+"""The five aggregators. Each turns the members' scores into one score a cell, row by row."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ecp.conformal.arrays import Bools, Floats, Members, Params, nest, unnest
+from ecp.conformal.guarantees import per_label
+from ecp.conformal.ranking import ranking_quality
+from ecp.conformal.stacking import learn_scale, learn_stack, log_odds, sigmoid, stack
+from ecp.conformal.table import Table
+from ecp.conformal.truth import Truth
+
+
+@dataclass(frozen=True)
+class Aggregator:
+    summary: str
+    combine: Callable[[Members, Params], Floats]
+    learn: Callable[[Members, Bools], Params] | None = None
+    """From tuning rows only."""
+    ranks: bool = False
+    """Whether the result is a rank within its label, which says nothing across labels."""
+
+
+def majority(count: int) -> int:
+    """The votes that a label needs among `count` members. A tie keeps the label."""
+    return (count + 1) // 2
+
+
+def quorum_value(values: list[NDArray[Any]], weights: NDArray[Any], quorum: float) -> NDArray[Any]:
+    """For each cell, the largest of the members' values (>= 0) that members weighing `quorum` reach.
+
+    With weights of 1 that is the quorum-th largest; with a quorum of half the weight, a weighted median.
+    """
+    best = np.zeros_like(values[0])
+    for value in values:
+        support = sum((other >= value) * weight for other, weight in zip(values, weights, strict=True))
+        np.maximum(best, value * (support >= quorum - 1e-6), out=best)
+    return best
+
+
+def mean(members: Members, _: Params | None = None) -> Floats:
+    if len(members) == 1:
+        return members[0]
+    total = np.add(members[0], members[1], dtype=np.result_type(*members))
+    for member in members[2:]:
+        total += member
+    total /= len(members)
+    return total
+
+
+def _weighted_mean(members: Members, params: Params) -> Floats:
+    total = np.zeros(members[0].shape, np.result_type(*members))
+    for member, weight in zip(members, params["weights"], strict=True):
+        total += member * weight
+    return total
+
+
+def _learn_weights(members: Members, labels: Bools) -> Params:
+    """Weights (M, L) that rise with a member's average precision on the label.
+
+    A label with few tuning examples borrows the member's record on all labels.
+    """
+    precision = np.nan_to_num([ranking_quality(member, labels)[1] for member in members])
+    examples = labels.sum(axis=0)
+    trust = examples / (examples + 50)
+    overall = (precision * trust).sum(axis=1, keepdims=True) / (trust.sum() or 1)
+    skill = trust * precision + (1 - trust) * overall
+    weights = np.exp((skill - skill.max(axis=0)) / 0.04)
+    return {"weights": (weights / weights.sum(axis=0)).astype(np.float32)}
+
+
+def _learn_vote(members: Members, labels: Bools) -> Params:
+    truth = Truth(labels)
+    params: Params = {
+        "weights": np.ones(len(members), np.min_scalar_type(len(members))),
+        "quorum": np.array([majority(len(members))]),
+        "examples": truth.examples,
+        "scale": learn_scale(mean(members)),
+    }
+    for m, member in enumerate(members):
+        params |= nest(str(m), per_label(member[truth.rows, truth.columns], truth)._asdict())
+    return params
+
+
+def _learn_weighted_vote(members: Members, labels: Bools) -> Params:
+    return _learn_vote(members, labels) | _learn_weights(members, labels) | {"quorum": np.array([0.5])}
+
+
+def _vote(members: Members, params: Params) -> Floats:
+    """The rank among tuning positives that a quorum of members gives, plus the mean score to break ties."""
+    ranks = [Table(**unnest(str(m), params)).ranks(member) for m, member in enumerate(members)]
+    rank = quorum_value(ranks, params["weights"], params["quorum"].item())
+    average = mean(members)
+    fraction = sigmoid(log_odds(average, params["scale"])) if params["scale"][1] else np.clip(average, 0, 1)
+    return (rank + fraction.astype(float)) / (params["examples"] + 1)
+
+
+AGGREGATORS = {
+    "mean": Aggregator("The average of the members' scores.", mean),
+    "weighted-mean": Aggregator("An average that trusts the better members more.", _weighted_mean, _learn_weights),
+    "vote": Aggregator("A majority vote of the members.", _vote, _learn_vote, ranks=True),
+    "weighted-vote": Aggregator("A vote in which better members count more.", _vote, _learn_weighted_vote, ranks=True),
+    "stack": Aggregator("A small model that has learned how to mix the members.", stack, learn_stack),
+}

@@ -1,0 +1,25 @@
+"""What theory says of ranks and votes."""
+
+import math
+
+import numpy as np
+
+from ecp.conformal.arrays import Floats, Ints
+
+
+def conformal_rank(alpha: float | Floats, examples: int | Ints) -> Ints:
+    """k = floor(alpha (n + 1)): the threshold is the k-th smallest of n scores, and there is none at k = 0."""
+    size = np.add(examples, 1)
+    rank = np.rint(alpha * size).astype(int)
+    return rank - (rank / size > alpha)  # the same division as a p-value, so 0.29 × 100 gives 29
+
+
+def examples_needed(alpha: float) -> int:
+    """The fewest calibration examples with which a label can be ruled out."""
+    count = max(1, math.floor(1 / alpha) - 1)
+    return count if conformal_rank(alpha, count) else count + 1
+
+
+def vote_bound(alpha: float, members: int, votes: int) -> float:
+    """The coverage of `votes` among level-alpha sets, whatever their dependence (Markov's inequality)."""
+    return max(0, round(1 - alpha * members / (members - votes + 1), 12))

@@ -1,0 +1,242 @@
+"""ConformalEnsemble: members' scores in, label sets with a coverage guarantee out."""
+
+from collections.abc import Hashable, Mapping
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from ecp.conformal.aggregators import AGGREGATORS
+from ecp.conformal.arrays import Bools, Floats, Ints, Members, Params, blocks, nest, unnest
+from ecp.conformal.guarantees import GUARANTEES, learn_balance, per_label
+from ecp.conformal.inputs import Names, check_alpha, check_name, positions, read_groups, read_labels, read_scores
+from ecp.conformal.splits import random_parts
+from ecp.conformal.stacking import are_probabilities, learn_stack, stack
+from ecp.conformal.table import Table
+from ecp.conformal.truth import Truth
+
+
+class ConformalEnsemble:
+    """Aggregates first and calibrates last, so the guarantee holds however the members are correlated.
+
+    Scores have the shape (M, n, L) or (n, L), higher meaning more likely; labels are 0/1 of shape (n, L).
+    Data frames are matched by index and column name, and results follow the order of the scores passed.
+
+    Args:
+        aggregator: `mean`, `weighted-mean`, `vote`, `weighted-vote` or `stack`.
+        guarantee: `per-label`, `per-case`, `balanced` or `all-labels`; see docs/guarantees.md.
+        critical: `{label: alpha}` for labels that also keep a per-label guarantee of their own. A label
+            is a column number, or a name where the scores are data frames. None follows the alpha of the call.
+        seed: draws the tuning rows where `calibrate` has to set some aside.
+        votes: the votes that a label needs under `vote`. By default half the members, rounded up.
+    """
+
+    def __init__(
+        self,
+        aggregator: str = "mean",
+        guarantee: str = "per-label",
+        critical: Mapping[Any, float | None] | None = None,
+        seed: int = 0,
+        *,
+        votes: int | None = None,
+    ) -> None:
+        check_name("aggregator", aggregator, AGGREGATORS)
+        check_name("guarantee", guarantee, GUARANTEES)
+        if not isinstance(critical, Mapping | None):
+            raise ValueError(f"critical must map labels to alphas, as in {{3: 0.01}}, not {critical!r}.")
+        for label, alpha in (critical or {}).items():
+            if alpha is not None:
+                check_alpha(alpha, f"The alpha of the critical label {label!r}")
+        if votes is not None and aggregator != "vote":
+            raise ValueError(f"votes applies to the aggregator 'vote', not to {aggregator!r}.")
+        self.aggregator, self.guarantee, self.seed, self.votes = aggregator, guarantee, seed, votes
+        self.critical = dict(critical or {})
+        self.state: Params = {}
+        """All that was learned and calibrated. It holds no row and no id."""
+        self._names: Names | None = None
+        self._tuned = False
+
+    def tune(self, scores: Any, labels: Any, groups: Any = None) -> Self:
+        """Learns what the aggregator and guarantee need. These rows must not be used to calibrate or test."""
+        members, truth, names = self._read(scores, labels, groups, fresh=True)
+        self.tune_members(members, truth)._names = names
+        return self
+
+    def calibrate(self, scores: Any, labels: Any, groups: Any = None) -> Self:
+        """Calibrates on rows that the members were not trained on. Rows of one group count as one case.
+
+        Where something must be learned and `tune` was not called, a random third is set aside for it.
+        """
+        members, truth, names = self._read(scores, labels, groups, fresh=not self._tuned)
+        self._critical_labels(names, truth.labels.shape[1])
+        if not self._tuned:
+            state = {"shape": np.array([len(members), truth.labels.shape[1]])}
+            if AGGREGATORS[self.aggregator].learn or self.guarantee == "balanced":
+                aside = random_parts(truth.units, (1, 2), self.seed) == 0
+                if not aside.any():
+                    raise ValueError("One case is too few to both tune and calibrate on. Call tune, or pass more.")
+                state = self._learn([member[aside] for member in members], truth.take(aside))
+                members, truth = [member[~aside] for member in members], truth.take(~aside)
+            self.state = state
+        self._names = names
+        return self.calibrate_combined(self.combine(members), truth)
+
+    def p_values(self, scores: Any) -> Floats:
+        """(n, L) p-values: a label is in the set while its p-value exceeds alpha.
+
+        Only under `per-label` is that a statement about the one label. A critical label has a
+        p-value of 1 where its own alpha keeps it.
+        """
+        combined, order = self._combine_new(scores)
+        return self.p_combined(combined)[:, order]
+
+    def predict_sets(self, scores: Any, alpha: float = 0.1) -> Bools:
+        """Whether each label is in each case's set, (n, L). Always equal to `p_values(scores) > alpha`."""
+        alpha = check_alpha(alpha)
+        combined, order = self._combine_new(scores)
+        return self.sets_combined(combined, alpha)[:, order]
+
+    def thresholds(self, alpha: float = 0.1) -> Floats:
+        """The combined score that each label needs, (L,); -inf where a label cannot be ruled out."""
+        thresholds = self._table("table").thresholds(check_alpha(alpha))
+        thresholds = thresholds * self.state.get("balance.prevalence", np.ones(self.state["shape"][1]))
+        return np.minimum(thresholds, self._critical_thresholds(alpha)) if self.critical else thresholds
+
+    def cannot_rule_out(self, alpha: float = 0.1) -> Bools:
+        """The labels that are in every set because calibration had too few examples, (L,)."""
+        return np.isneginf(self.thresholds(alpha))
+
+    def label_alphas(self, alpha: float = 0.1) -> Floats:
+        """The miss rate that each label is promised on its own, (L,); NaN where it has no such promise."""
+        self._table("table")
+        own = np.full(self.state["shape"][1], alpha if self.guarantee == "per-label" else np.nan)
+        for label, level in self._critical_labels(self._names, len(own)).items():
+            own[label] = np.fmin(own[label], level or alpha)
+        return own
+
+    @property
+    def examples(self) -> Ints:
+        """How many calibration cases (or groups) had each label, (L,)."""
+        self._table("table")
+        return self.state["examples"]
+
+    # The steps apart, for callers that calibrate the same checked scores many times.
+
+    def tune_members(self, members: Members, truth: Truth) -> Self:
+        self.state, self._tuned = self._learn(members, truth), True
+        return self
+
+    def combine(self, members: Members) -> Floats:
+        """The (n, L) scores that get calibrated."""
+        return _combine(self.aggregator, self.state, members)
+
+    def calibrate_combined(self, combined: Floats, truth: Truth) -> Self:
+        scores = combined[truth.rows, truth.columns]
+        table = GUARANTEES[self.guarantee].table(scores, truth, unnest("balance", self.state))
+        self.state = self.state | nest("table", table._asdict()) | {"examples": truth.examples}
+        if self.critical:
+            self.state |= nest("critical", per_label(scores, truth)._asdict())
+        return self
+
+    def sets_combined(self, combined: Floats, alpha: float) -> Bools:
+        sets = self._ranked(combined) >= self._table("table").thresholds(alpha)
+        if self.critical:
+            sets |= combined >= self._critical_thresholds(alpha)
+        return sets
+
+    def p_combined(self, combined: Floats) -> Floats:
+        table, p = self._table("table"), np.empty(combined.shape)
+        for rows in blocks(*combined.shape, cells=1 << 24):
+            p[rows] = table.p_values(self._ranked(combined[rows]))
+        if self.critical:
+            own = self._table("critical").p_values(combined)
+            for label, alpha in self._critical_labels(self._names, p.shape[1]).items():
+                p[:, label] = np.maximum(p[:, label], own[:, label] > alpha if alpha else own[:, label])
+        return p
+
+    def _learn(self, members: Members, truth: Truth) -> Params:
+        aggregator = AGGREGATORS[self.aggregator]
+        state: Params = {"shape": np.array([len(members), truth.labels.shape[1]])}
+        if aggregator.learn:
+            state |= nest("aggregator", aggregator.learn(members, truth.labels))
+        if self.votes is not None:
+            if self.votes not in range(1, len(members) + 1):
+                raise ValueError(
+                    f"votes must be a whole number from 1 to the {len(members)} members, not {self.votes}."
+                )
+            state["aggregator.quorum"] = np.array([self.votes])
+        if self.guarantee == "balanced":
+            state |= nest("balance", learn_balance(truth))
+        # One threshold for all labels needs one scale for all labels, and `balanced` needs probabilities.
+        ranks = aggregator.ranks and self.guarantee != "per-label"
+        margins = self.guarantee == "balanced" and not all(map(are_probabilities, members))
+        if ranks or (margins and self.aggregator != "stack"):
+            state |= nest("map", learn_stack([_combine(self.aggregator, state, members)], truth.labels))
+        return state
+
+    def _read(self, scores: Any, labels: Any, groups: Any, fresh: bool) -> tuple[Members, Truth, Names | None]:
+        given = read_scores(scores)
+        truth = read_labels(labels, given)
+        units = read_groups(groups, len(truth), given.ids)
+        names = given.names or (list(labels.columns) if hasattr(labels, "columns") else None)
+        if fresh:
+            return given.members, Truth(truth, units), names
+        order = self._match(given.members, names)
+        return [member[:, order] for member in given.members], Truth(truth[:, order], units), self._names or names
+
+    def _match(self, members: Members, names: Names | None) -> Ints | slice:
+        """The order that brings columns in line with those seen before."""
+        named = names is not None and self._names is not None and names != self._names
+        order = positions(self._names or [], names or [], "label", "these scores") if named else slice(None)
+        if (found := [len(members), members[0].shape[1]]) != (known := self.state["shape"].tolist()):
+            raise ValueError(
+                f"These scores have {found[0]} member(s) and {found[1]} label(s), "
+                f"but the model was set up with {known[0]} and {known[1]}."
+            )
+        return order
+
+    def _combine_new(self, scores: Any) -> tuple[Floats, Ints | slice]:
+        self._table("table")
+        given = read_scores(scores)
+        order = self._match(given.members, given.names)
+        back = order if isinstance(order, slice) else np.argsort(order)
+        return self.combine([member[:, order] for member in given.members]), back
+
+    def _ranked(self, combined: Floats) -> Floats:
+        return combined / self.state["balance.prevalence"] if self.guarantee == "balanced" else combined
+
+    def _table(self, name: str) -> Table:
+        if f"{name}.p" not in self.state:
+            raise ValueError("The model is not calibrated. Call calibrate(scores, labels) first, and after each tune.")
+        return Table(*(self.state[f"{name}.{field}"] for field in Table._fields))
+
+    def _critical_labels(self, names: Names | None, width: int) -> dict[int, float | None]:
+        def column(label: Hashable) -> int:
+            if names and label in names:
+                return names.index(label)
+            if isinstance(label, Integral) and 0 <= int(label) < width:
+                return int(label)
+            raise ValueError(f"The critical label {label!r} is neither a column name nor a number below {width}.")
+
+        return {column(label): alpha for label, alpha in self.critical.items()}
+
+    def _critical_thresholds(self, alpha: float) -> Floats:
+        own = self.label_alphas(alpha)
+        return np.where(np.isnan(own), np.inf, self._table("critical").thresholds(np.nan_to_num(own)))
+
+
+def _combine(aggregator: str, state: Params, members: Members) -> Floats:
+    params, to_probability = unnest("aggregator", state), unnest("map", state)
+
+    def block(rows: slice) -> Floats:
+        combined = AGGREGATORS[aggregator].combine([member[rows] for member in members], params)
+        return stack([combined], to_probability) if to_probability else combined
+
+    if aggregator == "mean" and len(members) == 1 and not to_probability:
+        return members[0]
+    # Ranking costs a call for each label in each block, so it takes large blocks; the rest stay in cache.
+    cells = 1 << (23 if AGGREGATORS[aggregator].ranks else 16)
+    combined = np.empty(members[0].shape, block(slice(0)).dtype)
+    for rows in blocks(*combined.shape, cells=cells):
+        combined[rows] = block(rows)
+    return combined

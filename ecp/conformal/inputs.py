@@ -1,0 +1,183 @@
+"""Turns what callers pass into checked arrays, with errors that name the cause."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ecp.conformal.arrays import Bools, Floats, Ints, blocks
+
+Names = list[Hashable]
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Members' scores. `ids` and `names` are the rows and columns of data frames, else None."""
+
+    members: list[Floats]
+    ids: Names | None = None
+    names: Names | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.members[0].shape
+
+
+def check_alpha(alpha: object, what: str = "alpha") -> float:
+    if not isinstance(alpha, Real) or not 0 < float(alpha) < 1:
+        raise ValueError(f"{what} must be a number above 0 and below 1, such as 0.1, not {alpha!r}.")
+    return float(alpha)
+
+
+def check_name(kind: str, name: object, known: Sequence[str] | dict[str, Any]) -> None:
+    if name not in list(known):
+        raise ValueError(f"Unknown {kind} {name!r}. Choose from: {', '.join(known)}.")
+
+
+def some(items: Sequence[Any], most: int = 5) -> str:
+    """The first few items, for a message."""
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(repr(str(item)) for item in items[:most]) + more
+
+
+def positions(wanted: Sequence[Hashable], given: Sequence[Hashable], kind: str, where: str) -> Ints:
+    """Where each wanted id or name stands among the given ones. Both must hold the same, once each."""
+    for items in (given, wanted):
+        if repeated := [item for item, count in Counter(items).items() if count > 1]:
+            raise ValueError(f"Cannot match {where}: the {kind} {some(repeated)} is repeated.")
+    found = {item: place for place, item in enumerate(given)}
+    if missing := [item for item in wanted if item not in found]:
+        raise ValueError(f"The {kind} {some(missing)} is missing from {where}.")
+    if extra := sorted(found.keys() - set(wanted), key=found.__getitem__):
+        raise ValueError(f"The {kind} {some(extra)} is only in {where}.")
+    return np.array([found[item] for item in wanted], dtype=np.intp)
+
+
+def read_scores(scores: Any) -> Scores:
+    """Accepts (n, L) or (M, n, L): arrays, nested lists, a data frame or a list of data frames."""
+    if isinstance(scores, list | tuple) and scores and _dimensions(scores[0]) == 2:
+        parts = list(scores)
+        _refuse_predict_proba(parts)
+    elif _is_frame(scores):
+        parts = [scores]
+    else:
+        array = _numbers(scores, "The scores")
+        if array.ndim not in (2, 3) or (array.ndim == 3 and not len(array)):
+            raise ValueError(
+                f"Scores must have the shape (cases, labels) or (members, cases, labels), not {array.shape}."
+            )
+        parts = [array] if array.ndim == 2 else list(array)
+    ids, names = (list(parts[0].index), list(parts[0].columns)) if _is_frame(parts[0]) else (None, None)
+    members = [_aligned(part, ids, names, f"the scores of member {m}") for m, part in enumerate(parts)]
+    members = [member.astype(np.result_type(member, np.float32), copy=False) for member in members]
+    for m, member in enumerate(members):
+        if member.shape != members[0].shape:
+            raise ValueError(f"Member {m} has scores of shape {member.shape}, but member 0 has {members[0].shape}.")
+        check_finite(member, f"member {m}", ids, names)
+    if not members[0].shape[1]:
+        raise ValueError("The scores have no label columns.")
+    return Scores(members, ids, names)
+
+
+def check_finite(scores: Floats, member: str, ids: Sequence[Any] | None, names: Sequence[Any] | None) -> None:
+    for rows in blocks(*scores.shape, cells=1 << 17):
+        if not np.isfinite(scores[rows]).all():
+            row, label = np.argwhere(~np.isfinite(scores))[0]
+            value = "NaN" if np.isnan(scores[row, label]) else "infinite"
+            raise ValueError(f"The score of {member}, {_cell(row, label, ids, names)} is {value}; it must be finite.")
+
+
+def read_labels(labels: Any, scores: Scores) -> Bools:
+    """The (n, L) indicator matrix that goes with `scores`."""
+    array = _aligned(labels.toarray() if hasattr(labels, "toarray") else labels, scores.ids, scores.names, "the labels")
+    if array.shape != scores.shape:
+        raise ValueError(
+            f"The labels have the shape {array.shape}, but the scores need {scores.shape}: cases × labels."
+        )
+    if not len(array):
+        raise ValueError("There are no rows to learn from.")
+    truth = array.astype(bool, copy=False)
+    if array.dtype != bool and (wrong := array != truth).any():
+        row, label = np.argwhere(wrong)[0]
+        where = _cell(row, label, scores.ids, scores.names)
+        raise ValueError(f"Labels must be 0 or 1, but {where} is {array[row, label]}.")
+    return truth
+
+
+def read_groups(groups: Any, count: int, ids: Names | None = None) -> Ints | None:
+    """Codes 0, 1, 2… for the rows' groups, or None where every row stands alone."""
+    if groups is None:
+        return None
+    values = np.asarray(groups)
+    if values.shape != (count,):
+        raise ValueError(f"There must be one group for each of the {count} rows, not the shape {values.shape}.")
+    if ids is not None and hasattr(groups, "iloc") and list(groups.index) != ids:
+        values = values[positions(ids, list(groups.index), "row", "the groups")]
+    text = values.astype(str) if values.dtype.kind not in "iub" else None
+    if text is not None and (blank := np.isin(text, ["nan", "None", "<NA>", ""])).any():
+        raise ValueError(f"The group of row {blank.argmax()} is missing.")
+    distinct, codes = np.unique(values if text is None else text, return_inverse=True)
+    return codes if len(distinct) < count else None
+
+
+def from_predict_proba(probabilities: Sequence[Any], classes: Sequence[Any] | None = None) -> Floats:
+    """One member's (n, L) scores from scikit-learn's list of `predict_proba` arrays, one a label.
+
+    Pass the estimator's `classes_` where a label was constant in training: its array then has one column.
+    """
+    columns = []
+    for label, part in enumerate(probabilities):
+        array = _numbers(part, f"The probabilities of label {label}")
+        seen = np.asarray([0, 1] if classes is None else classes[label])
+        if array.ndim != 2 or array.shape[1] != len(seen) or not np.isin(seen, [0, 1]).all():
+            raise ValueError(
+                f"Label {label} has probabilities of shape {array.shape} for the classes {seen.tolist()}. "
+                "Labels must be 0 or 1; pass the estimator's classes_ if one was constant in training."
+            )
+        columns.append(array[:, seen == 1].sum(axis=1))
+    return np.column_stack(columns)
+
+
+def _is_frame(value: object) -> bool:
+    return hasattr(value, "columns") and hasattr(value, "iloc")
+
+
+def _dimensions(value: Any) -> int:
+    if isinstance(value, list | tuple):
+        return 1 + (_dimensions(value[0]) if value else 0)
+    return getattr(value, "ndim", 0)
+
+
+def _numbers(values: Any, what: str) -> Any:
+    try:
+        array = np.asarray(values)
+        return array if array.dtype.kind in "biuf" else array.astype(float, casting="unsafe")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{what} must be a rectangular array of numbers: {error}") from None
+
+
+def _aligned(values: Any, ids: Names | None, names: Names | None, where: str) -> Any:
+    array = _numbers(values, where.capitalize())
+    if _is_frame(values) and ids is not None and names is not None:
+        if list(values.index) != ids:
+            array = array[positions(ids, list(values.index), "row", where)]
+        array = array[:, positions(names, list(values.columns), "label", where)]
+    return array
+
+
+def _cell(row: int, label: int, ids: Sequence[Any] | None, names: Sequence[Any] | None) -> str:
+    return f"row {row if ids is None else ids[row]}, label {label if names is None else names[label]}"
+
+
+def _refuse_predict_proba(parts: list[Any]) -> None:
+    arrays = [_numbers(part, "The scores") for part in parts if not _is_frame(part)]
+    if len(arrays) > 1 and all(
+        a.ndim == 2 and a.size and a.shape[1] <= 2 and np.allclose(a.sum(axis=1), 1) for a in arrays
+    ):
+        raise ValueError(
+            "These scores look like scikit-learn's predict_proba list, one array a label. Convert it with "
+            "ecp.from_predict_proba(scores). If the arrays really are members, pass np.stack(scores)."
+        )

@@ -1,0 +1,65 @@
+"""Calibration tables: the step functions from scores to p-values."""
+
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ecp.conformal.arrays import Floats, Ints, blocks
+
+
+class Table(NamedTuple):
+    """Sorted calibration scores with the p-value that each one reaches.
+
+    There is one segment for each label, or one for all of them. A segment begins at its
+    entry in `starts` with a score of -inf, which holds the p-value of a score below all others.
+    """
+
+    scores: Floats
+    p: Floats
+    starts: Ints
+
+    @classmethod
+    def build(cls, scores: Floats, weights: Floats, segments: Ints, count: int, bound: float = 1) -> Self:
+        """p = (bound + weight scoring <= s) / (bound + total weight), within each of `count` segments."""
+        scores = np.concatenate([np.full(count, -np.inf, scores.dtype), scores])
+        weights = np.concatenate([np.ones(count), weights / bound])
+        segments = np.concatenate([np.arange(count), segments]).astype(np.min_scalar_type(count))
+        order = np.argsort(scores)
+        order = order[np.argsort(segments[order], kind="stable")]
+        sizes = np.bincount(segments, minlength=count)
+        starts = np.cumsum(sizes) - sizes
+        total = np.cumsum(weights[order])
+        # Rounding lets shares such as 1/3 + 1/3 + 1/3 reach a whole number, so p meets alpha exactly.
+        below = np.round(total - np.repeat(total[starts] - 1, sizes), 8)
+        return cls(scores[order], below / np.repeat(below[starts + sizes - 1], sizes), starts)
+
+    @classmethod
+    def pooled(cls, scores: Floats, weights: Floats, bound: float = 1) -> Self:
+        return cls.build(scores, weights, np.zeros(len(scores), int), 1, bound)
+
+    def segments(self) -> list[slice]:
+        return [slice(*ends) for ends in pairwise([*self.starts.tolist(), len(self.scores)])]
+
+    def ranks(self, scores: Floats) -> Ints:
+        """How many calibration scores are at or below each of the (n, L) scores."""
+        if len(self.starts) == 1:
+            return np.searchsorted(self.scores[1:], scores, side="right")
+        ranks = np.empty(scores.shape, np.int32)
+        segments = self.segments()
+        for labels in blocks(scores.shape[1], len(scores), cells=1 << 18):
+            columns = np.ascontiguousarray(scores[:, labels].T)
+            found = [
+                self.scores[at][1:].searchsorted(s, "right") for at, s in zip(segments[labels], columns, strict=True)
+            ]
+            ranks[:, labels] = np.transpose(found)
+        return ranks
+
+    def p_values(self, scores: Floats) -> Floats:
+        return self.p[self.starts + self.ranks(scores)]
+
+    def thresholds(self, alpha: float | Floats) -> Floats:
+        """For each segment, the least score whose p-value exceeds alpha; -inf where all do."""
+        sizes = np.diff(self.starts, append=len(self.scores))
+        out = self.p <= (alpha if np.isscalar(alpha) else np.repeat(alpha, sizes))
+        return self.scores[self.starts + np.add.reduceat(out, self.starts, dtype=np.intp)]

@@ -1,0 +1,149 @@
+"""The thesis's form: members are calibrated one by one, and their sets are then combined.
+
+Chatzipapadopoulou, Ensemble Learning in Uncertainty Quantification for Multi-Label Prediction, 2025, Algorithm 1.
+"""
+
+from typing import Any, Self
+
+import numpy as np
+
+from ecp.conformal.aggregators import majority, mean, quorum_value
+from ecp.conformal.arrays import Bools, Floats, Ints, Members
+from ecp.conformal.bounds import vote_bound
+from ecp.conformal.guarantees import per_label
+from ecp.conformal.inputs import check_alpha, check_name, read_groups, read_labels, read_scores
+from ecp.conformal.table import Table
+from ecp.conformal.truth import Truth
+
+RULES = {
+    "thesis-vote": "Each member builds its own set, and a majority decides.",
+    "thesis-average": "The members' average score must reach the average of their thresholds.",
+    "thesis-f1-vote": "Each member builds its own set, and votes with its F1 score on the label.",
+}
+
+
+class ThesisEnsemble:
+    """For comparison with `ConformalEnsemble`. It promises less than 1 - alpha or nothing: see `bound`.
+
+    Args:
+        rule: one of `RULES`. `thesis-f1-vote` takes its weights from the rows passed to `tune`.
+        plain: use the thesis's plain quantile, which has no guarantee, instead of the conformal one.
+            A label without calibration positives then has no quantile and is never in a set.
+        votes: the votes that a label needs under `thesis-vote`. By default half the members, rounded up.
+    """
+
+    guarantee = "per-label"
+
+    def __init__(self, rule: str = "thesis-vote", plain: bool = False, votes: int | None = None) -> None:
+        check_name("rule", rule, RULES)
+        self.rule, self.plain, self.votes = rule, plain, votes
+        self._f1: Floats | None = None
+        self._tables: list[Table] = []
+
+    def tune(self, scores: Any, labels: Any, groups: Any = None) -> Self:
+        """Weighs each member by its F1 on each label, predicting from a score of 0.5."""
+        given = read_scores(scores)
+        return self.tune_members(given.members, Truth(read_labels(labels, given)))
+
+    def tune_members(self, members: Members, truth: Truth) -> Self:
+        if self.rule == "thesis-f1-vote":
+            calls, true = (member >= 0.5 for member in members), truth.labels
+            f1 = np.array([2 * (c & true).sum(0) / np.maximum(c.sum(0) + true.sum(0), 1) for c in calls])
+            f1[:, ~f1.any(axis=0)] = 1
+            self._f1 = f1 / f1.sum(axis=0)
+        return self
+
+    def calibrate(self, scores: Any, labels: Any, groups: Any = None) -> Self:
+        given = read_scores(scores)
+        truth = Truth(read_labels(labels, given), read_groups(groups, given.shape[0], given.ids))
+        return self.calibrate_combined(self.combine(given.members), truth)
+
+    def p_values(self, scores: Any) -> Floats:
+        """The alpha up to which each label stays in the set, (n, L). These are not valid p-values."""
+        return self.p_combined(self.combine(read_scores(scores).members))
+
+    def predict_sets(self, scores: Any, alpha: float = 0.1) -> Bools:
+        return self.p_values(scores) > check_alpha(alpha)
+
+    def bound(self, alpha: float) -> float | None:
+        """The per-label coverage that holds for any dependence between the members; None if there is none."""
+        count = self._count
+        if self.plain:
+            return None
+        if self.rule == "thesis-f1-vote":
+            return max(0, 1 - min(count, 2) * alpha)
+        return vote_bound(alpha, count, self._votes if self.rule == "thesis-vote" else count)
+
+    def decision_scores(self, combined: Floats, alpha: float) -> Floats:
+        """What gets compared with `thresholds`: the mean score, or the share of the votes."""
+        if self.rule == "thesis-average":
+            return mean(list(combined))
+        weights = np.full(len(combined), 1 / len(combined)) if self._f1 is None else self._f1
+        return np.sum([(level > alpha) * w for level, w in zip(self._levels(combined), weights, strict=True)], axis=0)
+
+    def thresholds(self, alpha: float = 0.1) -> Floats:
+        """For each label, the members' mean threshold, or the share of the votes that it needs."""
+        table = self._tables[0]
+        if self.rule != "thesis-average":
+            return np.full(len(table.starts), self._votes / self._count if self._f1 is None else 0.5)
+        if not self.plain:
+            return table.thresholds(alpha)
+        positives = (table.scores[at][1:] for at in table.segments())
+        return np.array([np.quantile(scores, alpha) if len(scores) else np.inf for scores in positives])
+
+    def cannot_rule_out(self, alpha: float = 0.1) -> Bools:
+        return np.isneginf(self._tables[0].thresholds(alpha)) & (not self.plain)
+
+    def combine(self, members: Members) -> Floats:
+        return np.stack(members)
+
+    def calibrate_combined(self, combined: Floats, truth: Truth) -> Self:
+        self._count = len(combined)
+        self._votes = majority(self._count) if self.votes is None else self.votes
+        if self._votes not in range(1, self._count + 1):
+            raise ValueError(f"votes must be a whole number from 1 to the {self._count} members, not {self.votes}.")
+        if self.rule == "thesis-f1-vote" and (self._f1 is None or self._f1.shape != combined.shape[::2]):
+            raise ValueError("thesis-f1-vote needs weights: call tune first, with the same members and labels.")
+        self.examples: Ints = truth.examples
+        truth = Truth(truth.labels) if self.plain else truth
+        tables = [per_label(member[truth.rows, truth.columns], truth) for member in combined]
+        self._tables = [_average(tables)] if self.rule == "thesis-average" else tables
+        return self
+
+    def sets_combined(self, combined: Floats, alpha: float) -> Bools:
+        return self.p_combined(combined) > alpha
+
+    def p_combined(self, combined: Floats) -> Floats:
+        if not self._tables:
+            raise ValueError("The model is not calibrated. Call calibrate(scores, labels) first.")
+        if combined.shape[::2] != (known := (self._count, len(self.examples))):
+            raise ValueError(f"The model was calibrated with {known[0]} member(s) and {known[1]} label(s).")
+        levels = self._levels(combined)
+        if self._f1 is not None:
+            return quorum_value(levels, self._f1, 0.5)
+        return quorum_value(levels, np.ones(len(levels), np.int16), min(self._votes, len(levels)))
+
+    def _levels(self, combined: Floats) -> list[Floats]:
+        members = [mean(list(combined))] if self.rule == "thesis-average" else combined
+        level = _plain_levels if self.plain else Table.p_values
+        return [level(table, member) for table, member in zip(self._tables, members, strict=True)]
+
+
+def _plain_levels(table: Table, scores: Floats) -> Floats:
+    """The inverse of np.quantile over each label's positives."""
+    levels = np.zeros(scores.shape)
+    for label, at in enumerate(table.segments()):
+        if len(positives := table.scores[at][1:]):
+            grid = np.linspace(0, 1, len(positives))
+            levels[:, label] = np.interp(scores[:, label], positives, grid, left=0, right=1)
+            levels[scores[:, label] == positives[-1], label] = 1
+    return levels
+
+
+def _average(tables: list[Table]) -> Table:
+    """The table whose threshold at every alpha is the mean of the members' thresholds."""
+    scores, p = [], []
+    for at in tables[0].segments():
+        p.append(np.unique([table.p[at] for table in tables]))
+        scores.append(mean([table.scores[at][table.p[at].searchsorted(p[-1])] for table in tables]))
+    return Table(np.concatenate(scores), np.concatenate(p), np.cumsum([0, *map(len, p[:-1])]))

@@ -1,0 +1,1 @@
+"""Set metrics, curves and reliability, from plain arrays."""

@@ -1,0 +1,158 @@
+"""Metrics of prediction sets, at one alpha or at many in one pass."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from ecp.conformal.arrays import Bools, Floats, Ints, Params, blocks
+from ecp.conformal.truth import Truth
+from ecp.metrics.rates import Rate, ratio, weighted_rate
+
+TITLES = {
+    "case_coverage": "Case coverage",
+    "label_coverage": "Label coverage",
+    "balanced_coverage": "Balanced coverage",
+    "all_labels_coverage": "All-labels coverage",
+    "set_size": "Set size",
+    "macro_f1": "Macro-F1",
+    "micro_f1": "Micro-F1",
+    "sample_f1": "Sample F1",
+    "exact_match": "Exact match",
+    "hamming_loss": "Hamming loss",
+    "macro_auroc": "Macro AUROC",
+    "macro_average_precision": "Macro average precision",
+    "ece": "ECE",
+    "mce": "MCE",
+    "brier": "Brier score",
+}
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Some sets compared with the truth. Where rows come in groups, each group weighs 1."""
+
+    truth: Truth
+    covered: Bools
+    """For each true cell, whether it is in its set."""
+    sizes: Ints
+    """The size of each row's set."""
+    flagged: Floats
+    """For each label, the weight of the rows whose set has it."""
+    balance: Params | None = None
+    """The prevalences and cap of a `balanced` guarantee."""
+
+    @classmethod
+    def of(cls, sets: Bools, truth: Truth, balance: Params | None = None) -> Self:
+        flagged = np.einsum("i,ij->j", truth.row_weights, sets)
+        return cls(truth, sets[truth.rows, truth.columns], np.count_nonzero(sets, axis=1), flagged, balance)
+
+    def coverage(self, metric: str) -> Rate:
+        hits, weights, rows = self._items(metric)
+        return weighted_rate(hits, weights, self.truth.units[rows])
+
+    @cached_property
+    def missed(self) -> Ints:
+        """How many true labels each row's set lacks."""
+        return np.bincount(self.truth.rows[~self.covered], minlength=len(self.sizes))
+
+    @cached_property
+    def label_coverage(self) -> Floats:
+        """Each label's sensitivity; NaN without a positive."""
+        return ratio(self._by_label(self.truth.label_weights * self.covered), self.truth.examples)
+
+    @cached_property
+    def confusion(self) -> tuple[Floats, Floats]:
+        """For each label, the weight of its covered rows and of all its true rows."""
+        weights = self.truth.row_weights[self.truth.rows]
+        return self._by_label(weights * self.covered), self._by_label(weights)
+
+    @property
+    def precision(self) -> Floats:
+        return ratio(self.confusion[0], self.flagged)
+
+    @property
+    def row_f1(self) -> Floats:
+        """An empty set for a case without labels counts as 1."""
+        return ratio(2 * (self.truth.sizes - self.missed), self.sizes + self.truth.sizes, otherwise=1)
+
+    def mean(self, values: Floats | Ints | Bools) -> float:
+        return float((values * self.truth.row_weights).sum() / self.truth.row_weights.sum())
+
+    def error(self, values: Floats | Ints) -> float:
+        """The standard error of the `mean` of the rows' values."""
+        shares = self.truth.row_weights / self.truth.row_weights.sum()
+        return float(np.linalg.norm(np.bincount(self.truth.units, shares * (values - self.mean(values)))))
+
+    def f1_error(self, sets: Bools) -> float:
+        """The standard error of macro-F1, from each row's influence on it (the delta method)."""
+        (hits, true), truth = self.confusion, self.truth
+        scale = ratio(np.full(len(hits), truth.row_weights.sum() / len(hits)), true + self.flagged, otherwise=0)
+        f1 = ratio(2 * hits, true + self.flagged, otherwise=0)
+        as_true = np.bincount(truth.rows, (2 * self.covered - f1[truth.columns]) * scale[truth.columns], len(sets))
+        return self.error(as_true - np.einsum("ij,j->i", sets, (f1 * scale).astype(np.float32)))
+
+    @cached_property
+    def metrics(self) -> dict[str, float]:
+        hits, true = self.confusion
+        errors = self.sizes - self.truth.sizes + 2 * self.missed
+        coverages = [
+            "case_coverage",
+            "label_coverage",
+            "all_labels_coverage",
+            *["balanced_coverage"] * bool(self.balance),
+        ]
+        return {metric: self._share(metric) for metric in coverages} | {
+            "set_size": self.mean(self.sizes),
+            "macro_f1": float(ratio(2 * hits, true + self.flagged, otherwise=0).mean()),
+            "micro_f1": float(ratio(2 * hits.sum(), true.sum() + self.flagged.sum(), otherwise=0)),
+            "sample_f1": self.mean(self.row_f1),
+            "exact_match": self.mean(errors == 0),
+            "hamming_loss": self.mean(errors) / len(hits),
+        }
+
+    def _items(self, metric: str) -> tuple[Bools, Floats, Ints]:
+        """What a coverage averages over: whether each item is covered, its weight and its row."""
+        truth = self.truth
+        if metric == "all_labels_coverage":
+            return self.missed[truth.labelled] == 0, truth.labelled_weights, truth.labelled
+        if metric == "label_coverage":
+            weights = truth.label_weights / truth.examples[truth.columns]
+        elif metric == "balanced_coverage" and self.balance:
+            weights = truth.balanced_weights(self.balance["prevalence"], self.balance["cap"].item())
+        else:
+            weights = {"case_coverage": truth.case_weights}[metric]
+        return self.covered, weights, truth.rows
+
+    def _share(self, metric: str) -> float:
+        hits, weights, _ = self._items(metric)
+        return float(weights[hits].sum() / weights.sum()) if len(hits) else math.nan
+
+    def _by_label(self, weights: Floats) -> Floats:
+        return np.bincount(self.truth.columns, weights, len(self.flagged)).astype(float)
+
+
+def alpha_levels(p: Floats, alphas: Sequence[float]) -> Ints:
+    """For each cell, how many of the ascending alphas keep it: it is in the set at alphas[i] while level > i."""
+    levels = np.empty(p.shape, np.min_scalar_type(len(alphas)))
+    for rows in blocks(*p.shape):
+        levels[rows] = np.searchsorted(alphas, p[rows])
+    return levels
+
+
+def curve(levels: Ints, count: int, truth: Truth, balance: Params | None = None) -> list[Tally]:
+    """The tallies at each of `count` alphas, from one pass over their `alpha_levels`."""
+    (height, width), bins = levels.shape, count + 1
+    by_row, by_label = np.empty((height, bins), np.int32), np.zeros(width * bins)
+    for rows in blocks(height, width, cells=1 << 19):
+        block = levels[rows]
+        keys = block + bins * np.arange(len(block))[:, None]
+        by_row[rows] = np.bincount(keys.ravel(), minlength=len(block) * bins).reshape(-1, bins)
+        weights = None if truth.groups is None else np.repeat(truth.row_weights[rows], width)
+        by_label += np.bincount((block + bins * np.arange(width)).ravel(), weights, width * bins)
+    sizes, flagged = (t.T[::-1].cumsum(axis=0, dtype=t.dtype)[::-1] for t in (by_row, by_label.reshape(width, bins)))
+    true = levels[truth.rows, truth.columns]
+    return [Tally(truth, true > i, sizes[i + 1], flagged[i + 1], balance) for i in range(count)]

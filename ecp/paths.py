@@ -1,0 +1,15 @@
+"""Where ecp's own files and the user's stored work are."""
+
+import os
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+_PACKAGE = Path(__file__).resolve().parent
+ROOT = _PACKAGE if (_PACKAGE / "app.py").exists() else _PACKAGE.parent
+"""Holds app.py, pages/ and data/: the package itself in a wheel, and the repository in a checkout."""
+EMBEDDED = ROOT / "data"
+
+
+def home() -> Path:
+    return Path(os.environ.get("ECP_HOME") or user_data_path("ecp", appauthor=False)).expanduser()
