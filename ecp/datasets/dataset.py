@@ -1,0 +1,104 @@
+"""Labelled cases, as every reader returns them."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ecp.conformal.arrays import Bools, Floats, Ints
+from ecp.conformal.splits import random_parts
+
+TRAIN, CALIBRATION, TEST = 0, 1, 2
+MIN_UNITS = 10
+MAX_CELLS = 1_000_000_000
+"""Rows × columns, for features and for labels. All of ROCOv2 has about 160 million label cells."""
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The labels: what files call them, what people call them, and their kind (such as "finding") or ""."""
+
+    ids: list[str]
+    names: list[str]
+    kinds: list[str]
+
+    @cached_property
+    def titles(self) -> list[str]:
+        """The names, with the id added where two labels share one."""
+        counts = Counter(self.names)
+        return [name if counts[name] == 1 else f"{name} ({i})" for i, name in zip(self.ids, self.names, strict=True)]
+
+    @classmethod
+    def plain(cls, ids: list[str]) -> "Vocabulary":
+        return cls(ids, ids, [""] * len(ids))
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A column of a table. With categories it becomes one indicator for each."""
+
+    name: str
+    categories: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    ids: list[str]
+    labels: Bools
+    vocabulary: Vocabulary
+    features: Floats | None = None
+    """(n, d), with NaN for a missing value."""
+    columns: list[Feature] = field(default_factory=list)
+    groups: Ints | None = None
+    parts: Ints | None = None
+    """TRAIN, CALIBRATION or TEST for each row, where the files prescribe a split."""
+    metadata: dict[str, list[str]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    """Each choice that the reader made, in a sentence."""
+
+    @property
+    def units(self) -> Ints:
+        return np.arange(len(self.ids)) if self.groups is None else self.groups
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "rows": len(self.ids),
+            "features": len(self.columns),
+            "labels": self.vocabulary.ids,
+            "positives": self.labels.sum(axis=0).tolist(),
+            "labels_per_row": float(self.labels.sum() / len(self.ids)),
+            "rows_without_labels": int((~self.labels.any(axis=1)).sum()),
+            "groups": None if self.groups is None else len(np.unique(self.groups)),
+            "metadata": list(self.metadata),
+            "notes": self.notes,
+        }
+
+    def split(self, seed: int) -> Ints:
+        """Each row's part: 60/20/20, uniformly at random by group, unless the files prescribe one.
+
+        A prescribed split is kept, except that a group goes whole to the earliest of its parts. Its
+        held-out rows are halved at random where it has only one held-out part.
+        """
+        count = len(np.unique(self.units))
+        if count < MIN_UNITS:
+            what = "rows" if self.groups is None else "groups (pass --group none if they are not patients or the like)"
+            raise ValueError(f"{self.name} has {count} {what}; training, calibrating and testing needs {MIN_UNITS}.")
+        if self.parts is None:
+            return random_parts(self.units, (60, 20, 20), seed)
+        earliest = np.full(self.units.max() + 1, TEST)
+        np.minimum.at(earliest, self.units, self.parts)
+        parts = earliest[self.units]
+        held = parts != TRAIN
+        if len(np.unique(parts[held])) == 1:
+            parts[held] = CALIBRATION + random_parts(self.units[held], (1, 1), seed)
+        if not {CALIBRATION, TEST} <= set(parts):
+            raise ValueError(f"The split of {self.name} holds out too few rows. Pass --split none for a random one.")
+        return parts
+
+
+def check_size(source: str, rows: int, columns: int) -> None:
+    if rows * columns > MAX_CELLS:
+        raise ValueError(f"{source} has {rows:,} rows × {columns:,} columns; the limit is {MAX_CELLS:,} cells.")

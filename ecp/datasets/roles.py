@@ -1,0 +1,103 @@
+"""Which columns of a table are labels, ids, groups, a split, metadata or features."""
+
+import re
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+import numpy as np
+
+from ecp.conformal.inputs import some
+from ecp.datasets.sheet import Sheet, key
+
+_LABEL = re.compile(r"(labels?|class|target|tag)([\W_].+|\d+)|y[\W_]?\d+|y_.+", re.IGNORECASE)
+_LABEL_LIST = r"labels?|tags?|class(es)?|targets?|cuis|concepts|categories|findings?|findinglabels"
+_ID = r"(image|img|sample|case|row|file)(id|index|name|path|no|number)?|id|uid|uuid|index|idx|name|path|unnamed0"
+_GROUP = r"(patient|subject|participant|person|group)(id|no|number)?|(record|recording|study)id|pid|mrn"
+_SPLIT = r"split|subset|partition"
+_OTHER_ID = re.compile(r".*([\W_][iI][dD]|[a-z]I[dD])")
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user says of a table. For `id`, `group` and `split`, None looks for one and "none" does not."""
+
+    labels: tuple[str, ...] = ()
+    """Names or patterns of indicator columns, or the one column of joined names."""
+    id: str | None = None
+    group: str | None = None
+    split: str | None = None
+    metadata: tuple[str, ...] = ()
+    """Columns to keep for subgroups, and out of the features."""
+    blank: str | None = None
+    """What a blank label means: "negative", "positive" or "drop" (the row)."""
+    uncertain: str | None = None
+    """The same for a label of -1."""
+
+
+@dataclass(frozen=True)
+class Roles:
+    labels: list[str]
+    id: str | None
+    group: str | None
+    split: str | None
+    metadata: list[str]
+    rest: list[str]
+
+
+def assign_roles(sheet: Sheet, options: Options, declared: list[str] | None = None) -> Roles:
+    """`declared` are the labels that the file's format names."""
+    usual = declared or _usual_labels(sheet)
+    labels = matching(sheet, options.labels) or usual
+    if not labels:
+        binary = [name for name in sheet.names if np.isin(sheet.indicator(name), (0, 1)).all()]
+        hint = f"These hold only 0 and 1: {some(binary, 8)}." if binary else f"It has {some(sheet.names, 8)}."
+        raise ValueError(f"{sheet.source} does not say which columns are labels. Name them with --labels. {hint}")
+    metadata = matching(sheet, options.metadata)
+    taken = {*labels, *usual, *metadata}
+    # A 0/1 column is a feature whatever its name: bags of words have an `id` and a `patient`.
+    suspects = [name for name in sheet.names if re.fullmatch(f"{_ID}|{_GROUP}|{_SPLIT}|.*id", key(name))]
+    free = [name for name in suspects if name not in taken and not np.isin(sheet.indicator(name), (0, 1)).all()]
+    ids = named_like(free, _ID) or [name for name in sheet.names[:1] if name not in free and _counts_rows(sheet, name)]
+    groups, splits = named_like(free, _GROUP), named_like(free, _SPLIT)
+    chosen = [_choose(sheet, *pair) for pair in ((options.id, ids), (options.group, groups), (options.split, splits))]
+    others = [*ids, *groups, *splits, *filter(_OTHER_ID.fullmatch, free)]
+    metadata = [name for name in dict.fromkeys([*metadata, *others]) if name not in chosen and name not in labels]
+    rest = [name for name in sheet.names if name not in taken and name not in chosen and name not in metadata]
+    return Roles(labels, chosen[0], chosen[1], chosen[2], metadata, rest)
+
+
+def id_column(sheet: Sheet, wanted: str | None = None) -> str | None:
+    return _choose(sheet, wanted, named_like(sheet.names, _ID))
+
+
+def named_like(names: list[str], pattern: str) -> list[str]:
+    """The names that fit, those that say `id` or `patient` first."""
+    fits = [name for name in names if re.fullmatch(pattern, key(name))]
+    return sorted(fits, key=lambda name: (not key(name).startswith("patient"), not key(name).endswith("id")))
+
+
+def matching(sheet: Sheet, patterns: tuple[str, ...]) -> list[str]:
+    """The columns that names, comma-separated names or patterns such as `label_*` select, in the table's order."""
+    found: set[str] = set()
+    for pattern in (p.strip() for given in patterns for p in ([given] if given in sheet.frame else given.split(","))):
+        hits = [name for name in sheet.names if fnmatchcase(name.casefold(), pattern.casefold())]
+        found.update([pattern] if pattern in sheet.frame else hits or [sheet.find(pattern)])
+    return [name for name in sheet.names if name in found]
+
+
+def _usual_labels(sheet: Sheet) -> list[str]:
+    prefixed = [name for name in sheet.names if _LABEL.fullmatch(name)]
+    # One typo must not turn a label into a feature, nor a column such as `class_size` become a label.
+    indicators = [name for name in prefixed if np.isinf(sheet.indicator(name)).mean() < 0.2]
+    return indicators or named_like(sheet.names, _LABEL_LIST)[:1]
+
+
+def _choose(sheet: Sheet, wanted: str | None, candidates: list[str]) -> str | None:
+    if wanted is None:
+        return candidates[0] if candidates else None
+    return None if wanted.casefold() == "none" else sheet.find(wanted)
+
+
+def _counts_rows(sheet: Sheet, column: str) -> bool:
+    text = sheet.text(column)
+    return len(text) > 9 and bool(text.str.fullmatch(r"\d{1,15}").all() and (text.astype(int).diff()[1:] == 1).all())

@@ -1,0 +1,63 @@
+"""The base learners by name. Importing this loads neither torch nor scikit-learn."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
+
+import numpy as np
+
+from ecp.conformal.arrays import Bools, Floats, Params, blocks, nest, unnest
+
+
+@dataclass(frozen=True)
+class Learner:
+    """`module` has `fit(name, x, y, seed) -> Params` and `score(name, weights, x) -> (n, L) probabilities`."""
+
+    title: str
+    module: str
+
+
+LEARNERS = {
+    "logistic": Learner("Logistic regression", "logistic"),
+    "sgd": Learner("SGD with Platt scaling", "sgd"),
+    "mlp": Learner("MLP", "networks"),
+    "lstm": Learner("LSTM", "networks"),
+    "transformer": Learner("Transformer", "networks"),
+    "mixer": Learner("MLP-Mixer", "networks"),
+}
+THESIS_LEARNERS = ("logistic", "sgd", "mlp", "lstm", "transformer", "mixer")
+
+
+def load(name: str) -> ModuleType:
+    return import_module(f"ecp.models.{LEARNERS[name].module}")
+
+
+def fit(name: str, features: Floats, labels: Bools, seed: int) -> Params:
+    """The weights of one model, as plain arrays."""
+    scaling = learn_scaling(features)
+    return nest("scaling", scaling) | nest("model", load(name).fit(name, standardise(features, scaling), labels, seed))
+
+
+def score(name: str, weights: Params, features: Floats) -> Floats:
+    model, scaling = unnest("model", weights), unnest("scaling", weights)
+    parts = [load(name).score(name, model, standardise(features[rows], scaling)) for rows in blocks(len(features), 256)]
+    return np.concatenate(parts, dtype=np.float32)
+
+
+def learn_scaling(features: Floats) -> Params:
+    """Z-scores. A feature that is constant in these rows is switched off."""
+    known = ~np.isnan(features)
+    counts = np.maximum(known.sum(axis=0), 1)
+    centre = np.sum(features, axis=0, where=known, dtype=float) / counts
+    squares = sum(np.nansum(np.square(features[rows] - centre), axis=0) for rows in blocks(*features.shape))
+    spread = np.sqrt(squares / counts)
+    factor = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-7 * np.abs(centre))
+    return {"centre": centre.astype(np.float32), "factor": factor.astype(np.float32)}
+
+
+def standardise(features: Floats, scaling: Params) -> Floats:
+    """A missing value becomes the training mean."""
+    scaled = np.subtract(features, scaling["centre"], dtype=np.float32)
+    scaled *= scaling["factor"]
+    scaled[np.isnan(scaled)] = 0
+    return np.clip(scaled, -1e4, 1e4, out=scaled)

@@ -1,0 +1,1 @@
+"""Runs: training, storing and evaluating members' scores."""

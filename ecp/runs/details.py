@@ -1,0 +1,124 @@
+"""An evaluation label by label, and case by case."""
+
+import numpy as np
+import pandas as pd
+
+from ecp.conformal.arrays import Bools, Ints
+from ecp.conformal.bounds import examples_needed
+from ecp.metrics.rates import wilson
+from ecp.metrics.sets import Tally
+from ecp.metrics.shortfall import holm, shortfall_chance
+from ecp.runs.evaluation import Evaluation, Tuned
+from ecp.runs.run import Run
+from ecp.runs.settings import Settings
+
+SHORT, UNPROMISED, NOISE, MET = "Real shortfall", "Low, and not promised", "Below target by chance", "On target"
+ALWAYS, UNTESTED = "Cannot be ruled out", "No test example"
+FOUND, EXTRA, MISSED, OUT = "In the set, true", "In the set, not true", "Missed", "Ruled out"
+
+CASE_FILTERS = ("All", "Missed a label", "Largest sets", "Members disagree", "Empty sets")
+
+
+def label_table(evaluation: Evaluation, alpha: float) -> pd.DataFrame:
+    """One row a label, indexed by its column, the least covered first."""
+    tally, own = evaluation.tally(alpha), evaluation.label_alphas(alpha)
+    coverage, tested, calibrated = tally.label_coverage, evaluation.truth.examples, evaluation.calibration.examples
+    alphas = np.where(np.isnan(own), alpha, own)
+    significant = np.zeros(len(own), bool)
+    significant[tested > 0] = holm(shortfall_chance(coverage, tested, calibrated, own, alpha)[tested > 0])
+    always = evaluation.model.cannot_rule_out(alpha)
+    status = np.select(
+        [always, tested == 0, significant & ~np.isnan(own), significant, coverage < 1 - alphas - 1e-9],
+        [ALWAYS, UNTESTED, SHORT, UNPROMISED, NOISE],
+        MET,
+    )
+    low, high = wilson(coverage, tested)
+    table = {
+        "label": evaluation.run.vocabulary.names,
+        "status": status,
+        "coverage": coverage,
+        "low": np.where(tested > 0, low, np.nan),
+        "high": np.where(tested > 0, high, np.nan),
+        "target": 1 - alphas,
+        "test_examples": tested,
+        "missed": np.bincount(evaluation.truth.columns[~tally.covered], minlength=len(own)),
+        "calibration_examples": calibrated,
+        "precision": tally.precision,
+        "threshold": np.where(always, np.nan, evaluation.model.thresholds(alpha)),
+    }
+    return pd.DataFrame(table).sort_values(["high", "coverage"], kind="stable")
+
+
+def never_ruled_out(evaluation: Evaluation, alpha: float) -> pd.DataFrame:
+    """The labels that are in every set, with the calibration examples that they have and would need."""
+    labels = np.flatnonzero(evaluation.model.cannot_rule_out(alpha))
+    alphas = np.nan_to_num(evaluation.label_alphas(alpha)[labels], nan=alpha)
+    needs = {level: examples_needed(level) for level in set(alphas)}
+    return pd.DataFrame(
+        {
+            "Label": [evaluation.run.vocabulary.names[label] for label in labels],
+            "Calibration examples": evaluation.calibration.examples[labels],
+            "Needed": [needs[level] for level in alphas],
+        }
+    )
+
+
+def case_table(evaluation: Evaluation, alpha: float, row: int) -> pd.DataFrame:
+    """One row a label for one test case: the set first, then the rest by how narrowly they were left out."""
+    chosen, true = evaluation.sets(alpha, row), evaluation.truth.labels[row]
+    scores, thresholds = evaluation.decision_scores(alpha, row), evaluation.model.thresholds(alpha)
+    table = {
+        "label": evaluation.run.vocabulary.names,
+        "outcome": np.select([chosen & true, chosen, true], [FOUND, EXTRA, MISSED], OUT),
+        "in_set": chosen,
+        "true": true,
+        "always": evaluation.model.cannot_rule_out(alpha),
+        "score": scores,
+        "threshold": np.where(np.isfinite(thresholds), thresholds, np.nan),
+    }
+    return pd.DataFrame(table).iloc[np.lexsort((np.where(chosen, -scores, thresholds - scores), ~chosen))]
+
+
+def most_telling(case: pd.DataFrame, most: int) -> pd.DataFrame:
+    """At most so many rows of a `case_table`: true labels, the nearest misses, then the rest in order."""
+    nearest = ~case.in_set & ((~case.in_set).cumsum() <= 3)
+    priority = np.select([case.true, nearest, case.always], [0, 1, 3], 2)
+    return case.iloc[np.sort(np.argsort(priority, kind="stable")[:most])]
+
+
+class Voter:
+    """One member, calibrated alone."""
+
+    def __init__(self, run: Run, settings: Settings) -> None:
+        tuned, rows = Tuned(run, settings), run.split(settings.split)[0]
+        self._model = tuned.model.calibrate_combined(tuned.combined[..., rows, :], tuned.truth.take(rows))
+        self._scores = run.scores_of(settings, slice(None))[0]
+
+    def keeps(self, alpha: float, rows: Ints | int) -> Bools:
+        """Its sets for rows of the run."""
+        scores = self._scores[rows]
+        return self._model.sets_combined(self._model.combine([np.atleast_2d(scores)]), alpha).reshape(scores.shape)
+
+
+def disagreement(voters: list[Voter], alpha: float, rows: Ints) -> Ints:
+    """For each row, the number of labels that some members keep and others do not."""
+    votes = np.sum([voter.keeps(alpha, rows) for voter in voters], axis=0, dtype=np.int16)
+    return np.count_nonzero((votes > 0) & (votes < len(voters)), axis=1)
+
+
+def typical_case(tally: Tally) -> int:
+    """The first test row, with a label if any has one, whose set is nearest the median size."""
+    return int(np.lexsort((np.abs(tally.sizes - np.median(tally.sizes)), tally.truth.sizes == 0))[0])
+
+
+def filter_cases(evaluation: Evaluation, alpha: float, kind: str, label: int | None, splits: Ints | None) -> Ints:
+    """The test rows that one of `CASE_FILTERS` selects, the most striking first.
+
+    With a label, only rows that truly have it. `splits` counts each row's labels on which members disagree.
+    """
+    tally = evaluation.tally(alpha)
+    keep = np.ones(len(tally.sizes), bool) if label is None else evaluation.truth.labels[:, label]
+    missed = tally.missed if label is None else ~evaluation.sets(alpha)[:, label]
+    by_kind = dict(zip(CASE_FILTERS, (keep, missed, tally.sizes, splits, tally.sizes == 0), strict=True))
+    strength = np.asarray(by_kind[kind], int) * keep
+    return np.argsort(-strength, kind="stable")[: np.count_nonzero(strength)]

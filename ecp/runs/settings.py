@@ -1,0 +1,61 @@
+"""Everything about an ensemble that a user can change after training, apart from alpha."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ecp.conformal.aggregators import AGGREGATORS
+from ecp.conformal.ensemble import ConformalEnsemble
+from ecp.conformal.inputs import check_name, some
+from ecp.conformal.thesis import RULES, ThesisEnsemble
+
+Model = ConformalEnsemble | ThesisEnsemble
+COMBINERS = {name: aggregator.summary for name, aggregator in AGGREGATORS.items()} | RULES
+
+
+@dataclass(frozen=True)
+class Settings:
+    models: tuple[str, ...]
+    size: int
+    """How many members: the models take turns, each giving its next copy."""
+    aggregator: str = "mean"
+    """An aggregator, or one of the thesis's rules."""
+    guarantee: str = "per-label"
+    critical: tuple[tuple[str, float | None], ...] = ()
+    """Label ids with their own alpha. None follows the main alpha."""
+    plain: bool = False
+    """Plain quantiles, for the thesis's rules."""
+    split: int = 0
+    """0 is the run's own calibration/test split; any other number draws a fresh one."""
+    skip: int = 0
+    """Members to pass over first, which lets any one member stand alone."""
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Settings":
+        return cls(**stored | {"models": tuple(stored["models"]), "critical": tuple(map(tuple, stored["critical"]))})
+
+    @property
+    def thesis(self) -> bool:
+        return self.aggregator in RULES
+
+    def alone(self, turn: int) -> "Settings":
+        """One of the members by itself, calibrated in the same way."""
+        return replace(self, size=1, skip=self.skip + turn, aggregator="thesis-vote" if self.plain else "mean")
+
+    def single(self, model: str) -> "Settings":
+        """One model by itself, with the same guarantee."""
+        return replace(self, models=(model,), size=1, skip=0, aggregator="mean", plain=False)
+
+    def build(self, label_ids: list[str]) -> Model:
+        check_name("aggregator", self.aggregator, COMBINERS)
+        if self.thesis:
+            if self.guarantee != "per-label" or self.critical:
+                raise ValueError(
+                    f"{self.aggregator} calibrates each label alone: it takes only the guarantee per-label."
+                )
+            return ThesisEnsemble(self.aggregator, self.plain)
+        if self.plain:
+            raise ValueError(f"Plain quantiles go only with the thesis's rules: {', '.join(RULES)}.")
+        columns = {label: column for column, label in enumerate(label_ids)}
+        if unknown := [label for label, _ in self.critical if label not in columns]:
+            raise ValueError(f"There is no label {some(unknown)}. The labels are {some(label_ids, 12)}.")
+        return ConformalEnsemble(self.aggregator, self.guarantee, {columns[label]: a for label, a in self.critical})
