@@ -1,0 +1,1 @@
+"""Plotly figures from plain results. No Streamlit."""

@@ -1,0 +1,59 @@
+"""One case: each label's score against its threshold."""
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from ecp.conformal.arrays import Bools
+from ecp.figures import style
+from ecp.figures.style import figure
+from ecp.runs import details
+
+OUTCOMES = {details.FOUND: style.BLUE, details.EXTRA: "#a9cfea", details.MISSED: style.RED, details.OUT: "#b8bcc4"}
+
+
+def case_chart(table: pd.DataFrame, axis: str) -> go.Figure:
+    table = table.assign(place=np.arange(len(table)))
+    traces: list[dict[str, object]] = [
+        {
+            "type": "bar",
+            "orientation": "h",
+            "x": rows.score,
+            "y": rows.place,
+            "name": outcome,
+            "marker": {"color": colour, "pattern": {"shape": "/" if outcome == details.MISSED else ""}},
+            "width": 0.65,
+            "hovertemplate": "%{x:.3f}",
+        }
+        for outcome, colour in OUTCOMES.items()
+        if len(rows := table[table.outcome == outcome])
+    ]
+    tick = {"symbol": "line-ns", "size": 16, "color": style.ORANGE, "line": {"width": 3, "color": style.ORANGE}}
+    thresholds = {"x": table.threshold, "y": table.place, "mode": "markers", "marker": tick}
+    traces.append(thresholds | {"name": "Threshold", "hovertemplate": "%{x:.3f}"})
+    names = [f"{label} ✓" if true else label for label, true in zip(table.label, table.true, strict=True)]
+    return figure(traces, {"title": axis}, style.rows_axis(names), style.rows_height(len(table)), barmode="overlay")
+
+
+def votes_chart(table: pd.DataFrame, members: list[str], ballots: Bools) -> go.Figure:
+    """A dot for each member (M) and label of the table, filled where the member keeps the label."""
+    traces = []
+    for kept, name, colour, symbol in (
+        (True, "Keeps it", style.BLUE, "circle"),
+        (False, "Rules it out", style.GREY, "circle-open"),
+    ):
+        x, y = np.nonzero(ballots == kept)
+        marker = {"color": colour, "symbol": symbol, "size": 12}
+        text = [style.literal(members[member]) for member in x]
+        traces.append(
+            {"x": x, "y": y, "mode": "markers", "marker": marker, "name": name, "text": text, "hoverinfo": "text"}
+        )
+    names = [style.literal(member, 14) for member in members]
+    axis = {
+        "tickvals": list(range(len(names))),
+        "ticktext": names,
+        "showgrid": False,
+        "range": [-0.5, len(names) - 0.5],
+    }
+    rows = style.rows_axis(table.label) | {"showgrid": False}
+    return figure(traces, axis, rows, style.rows_height(len(table)), showlegend=True)

@@ -1,0 +1,117 @@
+"""Coverage against its target: overall, label by label, and over alpha."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from ecp.figures import style
+from ecp.figures.style import PERCENT, figure, literal
+from ecp.metrics.rates import Rate
+from ecp.metrics.sets import TITLES
+from ecp.runs import details
+from ecp.runs.evaluation import Verdict
+from ecp.runs.methods import Curve
+
+STATUS = {
+    details.SHORT: (style.RED, "x"),
+    details.UNPROMISED: (style.PURPLE, "diamond"),
+    details.NOISE: (style.ORANGE, "circle-open"),
+    details.MET: (style.BLUE, "circle"),
+    details.ALWAYS: (style.GREY, "square"),
+}
+TARGET_AXIS = {"title": "Target coverage, 1 − α", **PERCENT}
+
+
+def promise_chart(rates: Mapping[str, Mapping[str, Rate]], target: float) -> go.Figure:
+    """Each coverage metric, with its interval, for the ensemble and then its rival."""
+    traces, metrics = [], list(next(iter(rates.values())))
+    for (name, found), colour, shift in zip(rates.items(), (style.BLUE, style.GREY), (-0.14, 0.14), strict=False):
+        values = np.array([found[metric].value for metric in metrics])
+        low, high = np.transpose([found[metric].interval for metric in metrics])
+        traces.append(
+            {
+                "x": values,
+                "y": np.arange(len(metrics)) + shift,
+                "error_x": style.error_bars(values, low, high, colour),
+                "mode": "markers",
+                "marker": {"color": colour, "size": 12},
+                "name": literal(name),
+                "hovertemplate": "%{x:.1%}",
+            }
+        )
+    x = {"title": "Share of true labels in the set, with its 95% interval. The dashed line is the target.", **PERCENT}
+    y = style.rows_axis(TITLES[metric] for metric in metrics) | {"showgrid": False}
+    return figure(traces, x, y, 120 + 55 * len(metrics), shapes=[style.upright(target)], showlegend=True)
+
+
+def label_intervals(table: pd.DataFrame, target: float) -> go.Figure:
+    table = table.assign(place=np.arange(len(table)))
+    traces = [
+        _label_points(rows, status)
+        | {"x": rows.coverage, "y": rows.place}
+        | {"error_x": style.error_bars(rows.coverage, rows.low, rows.high, STATUS[status][0])}
+        for status, rows in _by_status(table)
+    ]
+    x, height = {"title": "Coverage, with its 95% interval", **PERCENT}, max(400, style.rows_height(len(table)))
+    return figure(traces, x, style.rows_axis(table.label), height, shapes=[style.upright(target)], showlegend=True)
+
+
+def coverage_by_frequency(table: pd.DataFrame, target: float) -> go.Figure:
+    traces = [
+        _label_points(rows, status) | {"x": rows.test_examples, "y": rows.coverage, "opacity": 0.85}
+        for status, rows in _by_status(table)
+    ]
+    ticks = [digit * 10**power for power in range(7) for digit in (1, 2, 5)]
+    x = {"title": "Test examples of the label", "type": "log", "tickvals": ticks}
+    return figure(traces, x, {"title": "Coverage", **PERCENT}, shapes=[style.level(target)], showlegend=True)
+
+
+def coverage_over_alpha(curve: Curve, verdicts: Sequence[Verdict], alpha: float) -> go.Figure:
+    targets, promised = 1 - np.array(curve.alphas), verdicts[0].metric
+    low, high = np.transpose([verdict.band for verdict in verdicts])
+    traces = [
+        style.band(targets, low, high, "Expected for 95% of splits"),
+        {"x": targets, "y": targets, "mode": "lines", "line": style.GUIDE, "name": "Target"},
+    ]
+    if curve.settings.thesis and curve.promised[0] is not None:
+        line = {"color": style.ORANGE, "dash": "dot"}
+        traces.append({"x": targets, "y": curve.promised, "mode": "lines", "line": line, "name": "Its real bound"})
+    for metric in dict.fromkeys([promised, "label_coverage", "case_coverage"]):
+        line = {"color": style.METRIC_COLOURS[metric], "width": 3 if metric == promised else 1.5}
+        traces.append(_over_alpha(curve, metric, ".1%") | {"line": line})
+    return figure(traces, TARGET_AXIS, {"title": "Achieved coverage", **PERCENT}, shapes=[style.upright(1 - alpha)])
+
+
+def metrics_over_alpha(curve: Curve, metrics: Sequence[str], title: str, alpha: float) -> go.Figure:
+    colours = (style.BLUE, style.ORANGE, style.GREEN)
+    traces = [_over_alpha(curve, m, ".3f") | {"line": {"color": c}} for m, c in zip(metrics, colours, strict=False)]
+    return figure(traces, TARGET_AXIS, {"title": title}, 320, shapes=[style.upright(1 - alpha)], showlegend=True)
+
+
+def _over_alpha(curve: Curve, metric: str, number: str) -> dict[str, object]:
+    return {
+        "x": 1 - np.array(curve.alphas),
+        "y": curve.values[metric],
+        "mode": "lines",
+        "name": TITLES[metric],
+        "hovertemplate": f"%{{y:{number}}} at a target of %{{x:.1%}}",
+    }
+
+
+def _by_status(table: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
+    return [(status, rows) for status in STATUS if len(rows := table[table.status == status])]
+
+
+def _label_points(rows: pd.DataFrame, status: str) -> dict[str, object]:
+    colour, symbol = STATUS[status]
+    facts = zip(rows.label, rows.coverage, rows.missed, rows.test_examples, strict=True)
+    return {
+        "mode": "markers",
+        "name": status,
+        "marker": {"color": colour, "symbol": symbol, "size": 10 if len(rows) < 200 else 6, "line": {"width": 0}},
+        "customdata": [[column] for column in rows.index],
+        "text": [f"{literal(name)}<br>{c:.1%} covered; {missed} missed, {n} examples" for name, c, missed, n in facts],
+        "hoverinfo": "text",
+    }

@@ -1,0 +1,74 @@
+"""One palette and one layout. The colours, after Okabe and Ito, suit colour-blind readers and both themes."""
+
+import html
+from collections.abc import Iterable
+from typing import Any
+
+import plotly.graph_objects as go
+
+BLUE, ORANGE, RED, GREEN, PURPLE, SKY, GREY = (
+    "#2583c5",
+    "#e69f00",
+    "#d55e00",
+    "#009e73",
+    "#cc79a7",
+    "#56b4e9",
+    "#8a909a",
+)
+BAND = "rgba(138,144,154,0.2)"
+SERIES = (ORANGE, GREEN, PURPLE, SKY, RED, "#9c7a3c", "#7f6fd0", "#b5b020", GREY, "#3fb8af")
+METRIC_COLOURS = {
+    "label_coverage": BLUE,
+    "case_coverage": GREEN,
+    "balanced_coverage": PURPLE,
+    "all_labels_coverage": SKY,
+}
+PERCENT = {"tickformat": ".0%"}
+GUIDE = {"color": GREY, "dash": "dash", "width": 1.5}
+
+
+def literal(text: object, most: int = 200) -> str:
+    """Users' text, which Plotly would otherwise read as markup."""
+    text = str(text)
+    return html.escape(text if len(text) <= most else text[: most - 1] + "…", quote=False)
+
+
+def figure(traces: Iterable[Any], x: dict[str, Any], y: dict[str, Any], height: int = 400, **layout: Any) -> go.Figure:
+    axis = {"automargin": True, "zeroline": False}
+    defaults = {
+        "height": height,
+        "margin": {"l": 8, "r": 16, "t": 8, "b": 8},
+        "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom"},
+        "hovermode": "closest",
+        "xaxis": axis | {"showgrid": True} | x,
+        "yaxis": axis | y,
+    }
+    return go.Figure(list(traces), defaults | layout)
+
+
+def rows_axis(names: Iterable[object], most: int = 36) -> dict[str, Any]:
+    """A y axis with one named row for each of 0, 1, 2…, from the top. Names may repeat."""
+    text = [literal(name, most) for name in names]
+    return {"tickvals": list(range(len(text))), "ticktext": text, "range": [len(text) - 0.4, -0.6], "fixedrange": True}
+
+
+def rows_height(count: int) -> int:
+    return 110 + 24 * count
+
+
+def upright(x: float) -> dict[str, Any]:
+    """A dashed guide across the plot."""
+    return {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": GUIDE, "layer": "below"}
+
+
+def level(y: float) -> dict[str, Any]:
+    return {"type": "line", "y0": y, "y1": y, "x0": 0, "x1": 1, "xref": "paper", "line": GUIDE, "layer": "below"}
+
+
+def error_bars(values: Any, low: Any, high: Any, colour: str) -> dict[str, Any]:
+    return {"array": high - values, "arrayminus": values - low, "color": colour, "thickness": 1.5, "width": 0}
+
+
+def band(x: Any, low: Any, high: Any, name: str) -> dict[str, Any]:
+    outline = {"x": [*x, *x[::-1]], "y": [*high, *low[::-1]], "mode": "lines", "line": {"width": 0}}
+    return outline | {"fill": "toself", "fillcolor": BAND, "name": name, "hoverinfo": "skip"}

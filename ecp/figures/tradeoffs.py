@@ -1,0 +1,71 @@
+"""Methods against each other. A point's `customdata` holds its curve's place and its alpha."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from ecp.figures import style
+from ecp.figures.style import PERCENT, figure, literal
+from ecp.metrics.sets import TITLES
+from ecp.runs.methods import ENSEMBLE, SINGLE, THESIS, Curve, pareto_front
+
+FAMILIES = {SINGLE: (style.GREY, "triangle-up"), THESIS: (style.ORANGE, "square"), ENSEMBLE: (style.BLUE, "circle")}
+SHOWN_ALPHAS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3)
+SIZE_AXIS = {"title": "Labels in an average set"}
+
+
+def front_chart(curves: Sequence[Curve], metric: str, alpha: float, over_alpha: bool) -> go.Figure:
+    """A metric against set size. The first curve is the user's choice."""
+    alphas = sorted({alpha, *SHOWN_ALPHAS}) if over_alpha else [alpha]
+    points = [(place, a) for place in range(len(curves)) for a in alphas]
+    x, y = (np.array([curves[place].at(a, name) for place, a in points]) for name in ("set_size", metric))
+    front = np.flatnonzero(pareto_front(x, y))
+    front = front[np.argsort(x[front])]
+    line = {"color": style.GREEN, "width": 2}
+    traces: list[dict[str, Any]] = [
+        {"x": x[front], "y": y[front], "mode": "lines", "line": line, "name": "Pareto front", "hoverinfo": "skip"}
+    ]
+    for family in FAMILIES:
+        if mine := [i for i, (place, _) in enumerate(points) if curves[place].family == family]:
+            traces.append(_points(curves, family, [points[i] for i in mine]) | {"x": x[mine], "y": y[mine]})
+    ring = {"symbol": "circle-open", "size": 20, "color": style.RED, "line": {"width": 2}}
+    chosen = {"x": [curves[0].at(alpha, "set_size")], "y": [curves[0].at(alpha, metric)]}
+    traces.append(chosen | {"mode": "markers", "marker": ring, "name": "Your settings", "hoverinfo": "skip"})
+    coverage = metric.endswith("coverage")
+    axis = {"title": TITLES[metric] + " achieved" * coverage, **(PERCENT if coverage else {})}
+    return figure(traces, SIZE_AXIS, axis, 430, shapes=[style.level(1 - alpha)] * coverage)
+
+
+def equal_coverage_chart(curves: Sequence[Curve], sizes: Sequence[float], alpha: float) -> go.Figure:
+    order = [int(place) for place in np.argsort(sizes) if not np.isnan(sizes[place])]
+    traces = []
+    for family in FAMILIES:
+        if mine := [place for place in order if curves[place].family == family]:
+            where = {"x": [sizes[place] for place in mine], "y": [order.index(place) for place in mine]}
+            traces.append(_points(curves, family, [(place, alpha) for place in mine]) | where)
+    y = style.rows_axis((curves[place].name + " (yours)" * (place == 0) for place in order), 60)
+    return figure(traces, SIZE_AXIS, y, style.rows_height(len(order)))
+
+
+def _points(curves: Sequence[Curve], family: str, points: list[tuple[int, float]]) -> dict[str, Any]:
+    colour, symbol = FAMILIES[family]
+    return {
+        "mode": "markers",
+        "name": family + ", weaker or no guarantee" * (family == THESIS),
+        "marker": {"color": colour, "symbol": symbol, "size": 9, "opacity": 0.85},
+        "customdata": [list(point) for point in points],
+        "text": [_describe(curves[place], alpha) for place, alpha in points],
+        "hoverinfo": "text",
+    }
+
+
+def _describe(curve: Curve, alpha: float) -> str:
+    promised = curve.promised[curve.alphas.index(alpha)]
+    return (
+        f"<b>{literal(curve.name)}</b>, α = {alpha:g}<br>"
+        + ("No guarantee" if promised is None else f"Promises {promised:.1%}")
+        + f"<br>Label coverage {curve.at(alpha, 'label_coverage'):.1%}, case coverage {curve.at(alpha, 'case_coverage'):.1%}"
+        + f"<br>Set size {curve.at(alpha, 'set_size'):.2f}, macro-F1 {curve.at(alpha, 'macro_f1'):.3f}"
+    )

@@ -1,0 +1,1 @@
+"""The frame, controls and caching that pages share."""

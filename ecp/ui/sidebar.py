@@ -1,0 +1,173 @@
+"""The controls that pages share. Each is bound to the link, so a link restores the view."""
+
+from typing import Any
+
+import streamlit as st
+
+from ecp.conformal.guarantees import GUARANTEES
+from ecp.runs import folders
+from ecp.runs.evaluation import ALPHAS
+from ecp.runs.run import Run
+from ecp.runs.settings import COMBINERS, Settings
+from ecp.runs.text import percent, promise
+from ecp.ui import cache
+from ecp.ui.text import plain
+from ecp.ui.view import View
+
+LINK: dict[str, Any] = {"bind": "query-params"}
+FIRST_RUN, ALPHA, MAX_SIZE = "yeast", 0.1, 10
+state = st.session_state
+
+
+def draw() -> None:
+    with st.sidebar:
+        run = _dataset()
+        models, size = _members(run)
+        aggregator = st.selectbox(
+            "Aggregator",
+            list(COMBINERS),
+            list(COMBINERS).index(run.default.aggregator),
+            key="aggregator",
+            help="How members are combined.\n\n" + "\n".join(f"- **{n}**: {text}" for n, text in COMBINERS.items()),
+            **LINK,
+        )
+        thesis = Settings(models, size, aggregator).thesis
+        plain_quantiles = thesis and st.toggle(
+            "Plain quantiles", key="plain", help="As in the thesis. They void the guarantee.", **LINK
+        )
+        guarantee = _guarantee(run, thesis)
+        alpha = st.select_slider(
+            "Miss rate allowed, α",
+            ALPHAS,
+            ALPHA,
+            "{:g}".format,
+            key="alpha",
+            help="0.1 aims at 90% coverage. A smaller α misses less and gives larger sets.",
+            **LINK,
+        )
+        with st.expander("More settings"):
+            critical = _critical(run, thesis)
+            split = st.number_input(
+                "Calibration/test split",
+                0,
+                9999,
+                key="split",
+                help="0 is the run's own split. Any other number deals the held-out cases afresh.",
+                **LINK,
+            )
+            exploratory = st.checkbox(
+                "Mark as exploratory", key="exploratory", help="Set when you adopt settings from a chart.", **LINK
+            )
+            st.button("Back to the defaults", on_click=_reset, help="The settings that this run was stored with.")
+    state["view"] = view = View(
+        run, Settings(models, size, aggregator, guarantee, critical, plain_quantiles, split), alpha
+    )
+    _warn(view, exploratory)
+
+
+def adopt(settings: Settings, alpha: float, exploratory: bool = True) -> None:
+    """Sets the controls. Call it from a callback."""
+    state.update(models=list(settings.models), size=settings.size, aggregator=settings.aggregator)
+    state.update(guarantee=settings.guarantee, plain=settings.plain, alpha=alpha, exploratory=exploratory)
+
+
+def _reset() -> None:
+    try:
+        run = cache.run_at(folders.stored()[state["run"]])
+    except (ValueError, KeyError):
+        return  # `draw` reports it
+    adopt(run.default, ALPHA, exploratory=False)
+    state.update(critical=_critical_columns(run), critical_alpha=None, split=0, label=None, case=None)
+
+
+def _dataset() -> Run:
+    runs = folders.stored("run")
+    names = sorted(runs, key=lambda name: name != FIRST_RUN)
+    explanation = "A stored run: the scores that trained models gave to cases they had not seen."
+    return cache.run_at(runs[st.selectbox("Dataset", names, key="run", on_change=_reset, help=explanation, **LINK)])
+
+
+def _members(run: Run) -> tuple[tuple[str, ...], int]:
+    def one_of_each() -> None:
+        state["size"] = max(len(state["models"]), 1)
+
+    chosen = st.multiselect(
+        "Base models",
+        list(run.titles),
+        list(run.default.models),
+        run.titles.__getitem__,
+        key="models",
+        on_change=one_of_each,
+        help="One model gives a homogeneous ensemble of bootstrap copies; several give a heterogeneous one.",
+        **LINK,
+    )
+    models = tuple(chosen) or run.default.models
+    if not chosen:
+        st.caption("None chosen, so the run's default models are in use.")
+    most = min(len(run.available(models)), max(MAX_SIZE, len(models)))
+    size = st.slider(
+        "Ensemble size",
+        1,
+        max(most, 2),
+        min(run.default.size, most),
+        key="size",
+        disabled=most == 1,
+        help="The models take turns, each adding its next copy. `ecp train --copies 10` stores ten of each.",
+        **LINK,
+    )
+    if size < len(models):
+        st.caption("In use: " + plain(", ".join(run.titles[model] for model in models[:size])))
+    return models, min(size, most)
+
+
+def _guarantee(run: Run, thesis: bool) -> str:
+    promises = "\n".join(f"- **{name}**: {promise(name, 1 - ALPHA)}" for name in GUARANTEES)
+    chosen = st.selectbox(
+        "Guarantee",
+        list(GUARANTEES),
+        list(GUARANTEES).index(run.default.guarantee),
+        key="guarantee",
+        disabled=thesis,
+        help=f"What is promised, here at α = {ALPHA}. The thesis's forms are always per-label.\n\n{promises}",
+        **LINK,
+    )
+    return "per-label" if thesis else chosen
+
+
+def _critical_columns(run: Run) -> list[int]:
+    return [run.vocabulary.ids.index(label) for label, _ in run.default.critical]
+
+
+def _critical(run: Run, thesis: bool) -> tuple[tuple[str, float | None], ...]:
+    columns = st.multiselect(
+        "Critical labels",
+        range(len(run.vocabulary.ids)),
+        _critical_columns(run),
+        run.vocabulary.titles.__getitem__,
+        key="critical",
+        disabled=thesis,
+        help="Each of these also keeps a per-label guarantee of its own, on top of the main one.",
+        **LINK,
+    )
+    alpha = st.selectbox(
+        "Their α",
+        (0.005, 0.01, 0.02, 0.05, 0.1),
+        None,
+        key="critical_alpha",
+        placeholder="The same as the main α",
+        disabled=thesis or not columns,
+        help="The miss rate allowed for each critical label.",
+        **LINK,
+    )
+    return () if thesis else tuple((run.vocabulary.ids[column], alpha) for column in columns)
+
+
+def _warn(view: View, exploratory: bool) -> None:
+    notes = st.container()
+    if view.settings.thesis:
+        bound = view.verdict.promised
+        real = f"is only sure to cover **{percent(bound)}**" if bound else "has **no guarantee**"
+        if bound is None or bound < 1 - view.alpha - 1e-9:
+            notes.warning(f"This is the thesis's form. It aims at {percent(1 - view.alpha)} but {real}.")
+    if exploratory:
+        notes.info("Exploratory: these settings were picked from test results, so their figures may flatter them.")

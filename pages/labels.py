@@ -1,0 +1,66 @@
+"""Each label's coverage against the target."""
+
+import streamlit as st
+
+from ecp.figures.coverage import coverage_by_frequency, label_intervals
+from ecp.paths import ROOT
+from ecp.runs import details
+from ecp.runs.text import percent
+from ecp.ui.text import count, share
+from ecp.ui.view import answer, chart, current, never_ruled_out
+
+MOST_ROWS = 30
+
+view = current()
+table, target = details.label_table(view.evaluation, view.alpha), 1 - view.alpha
+tested = table[table.test_examples > 0]
+short, unpromised, noise = (int((table.status == s).sum()) for s in (details.SHORT, details.UNPROMISED, details.NOISE))
+
+
+def open_misses(column: int) -> None:
+    st.session_state.update(label=int(column), show="Missed a label", case=None)
+    st.switch_page(ROOT / "pages" / "cases.py")
+
+
+if short or unpromised:
+    reason = "" if short else " This method does not promise each label that much."
+    answer(
+        f"{short + unpromised:,} of {count(len(tested), 'label')} fall short of {percent(target)} beyond chance.{reason}"
+    )
+else:
+    dips = f" {noise:,} dip below it, by no more than the luck of one split." if noise else ""
+    answer(f"None of the {count(len(tested), 'tested label')} really falls short of {percent(target)}.{dips}")
+st.caption(
+    f"Label coverage is {share(view.tally.metrics['label_coverage'])} and case coverage "
+    f"{share(view.tally.metrics['case_coverage'])}. Click a label to see the cases in which it was missed."
+)
+
+left, right = st.columns(2, gap="large")
+with left:
+    worst = f"The {MOST_ROWS} least covered labels" if len(tested) > MOST_ROWS else "Each label against the target"
+    rule = "A shortfall is real if chance would hardly give it among this many labels (Holm's test at 5%)."
+    st.subheader(worst, anchor=False, help=rule)
+    chart(label_intervals(tested.head(MOST_ROWS).sort_values("coverage"), target), "intervals", open_misses)
+with right:
+    st.subheader("Coverage against frequency", anchor=False, help="Rare labels, on the left, scatter more by chance.")
+    chart(coverage_by_frequency(tested, target), "frequency", open_misses)
+never_ruled_out(view)
+
+number = st.column_config.NumberColumn
+rates = {"coverage": "Coverage", "low": "95% from", "high": "to", "target": "Target", "precision": "Precision"}
+st.dataframe(
+    table,
+    hide_index=True,
+    key="table",
+    on_select=lambda: [open_misses(table.index[row]) for row in st.session_state["table"].selection.rows],
+    selection_mode="single-row",
+    column_config={
+        "label": "Label",
+        "status": "Verdict",
+        "test_examples": "Test examples",
+        "missed": "Missed",
+        "calibration_examples": "Calibration examples",
+        "threshold": number("Threshold", format="%.3f"),
+        **{name: number(title, format="percent", step=0.001) for name, title in rates.items()},
+    },
+)

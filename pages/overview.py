@@ -1,0 +1,81 @@
+"""What was promised, and what was achieved."""
+
+import pandas as pd
+import streamlit as st
+
+from ecp.figures.coverage import promise_chart
+from ecp.metrics.reliability import score_metrics
+from ecp.metrics.sets import TITLES
+from ecp.runs import details
+from ecp.runs.methods import method_name
+from ecp.runs.selection import best_single
+from ecp.runs.text import percent, promise
+from ecp.ui import cache
+from ecp.ui.text import HELP, badges, count, plain, share
+from ecp.ui.view import answer, chart, current, never_ruled_out
+
+view = current()
+run, alpha, evaluation, tally, verdict = view.run, view.alpha, view.evaluation, view.tally, view.verdict
+alone = view.settings.single(next(iter(run.titles)))
+single = cache.remember(run, ("best single", alone), lambda: best_single(run, alone))
+rival = cache.evaluation(run, single)
+rival_tally, rival_name = rival.tally(alpha), f"Best single model ({method_name(run, single)})"
+
+aim = f"Promised {percent(verdict.promised)}" if verdict.promised else f"Aimed at {percent(verdict.target)}"
+if verdict.achieved.value >= verdict.target:
+    outcome = ""
+else:
+    outcome = ", which is within the luck of one split" if verdict.kept else ", which falls short"
+answer(
+    f"{aim} {TITLES[verdict.metric].lower()} and achieved {share(verdict.achieved.value)} on "
+    f"{count(len(evaluation.rows), 'unseen case')}{outcome}. "
+    f"An average set holds {tally.metrics['set_size']:.1f} of the {len(run.vocabulary.ids):,} labels."
+)
+grouped = " Each patient or group counts once." * (run.groups is not None)
+st.caption(
+    f"{promise(view.settings.guarantee, verdict.promised)} Method: {plain(method_name(run, view.settings))}.{grouped}"
+)
+
+coverages = list(dict.fromkeys([verdict.metric, "label_coverage", "case_coverage"]))
+for column, metric in zip(st.columns(len(coverages) + 2), [*coverages, "set_size", "macro_f1"], strict=True):
+    number = share if metric in coverages else "{:.2f}".format if metric == "set_size" else "{:.3f}".format
+    with column.container(border=True, height="stretch", gap=None):
+        st.metric(TITLES[metric], number(tally.metrics[metric]), help=HELP[metric])
+        low, high = evaluation.interval(alpha, metric)
+        st.caption(
+            f"95% interval {number(low)} to {number(high)}  \nBest single model {number(rival_tally.metrics[metric])}"
+        )
+
+tallies = {"Your ensemble": tally, rival_name: rival_tally}
+chart(
+    promise_chart({name: {m: t.coverage(m) for m in coverages} for name, t in tallies.items()}, verdict.target),
+    "promise",
+)
+never_ruled_out(view)
+
+st.subheader("What is a prediction set?", anchor=False)
+explanation, example = st.columns(2, gap="large")
+explanation.markdown(
+    "A model that names only its best guesses is often wrong, and does not say how often. A **prediction set** is a "
+    "shortlist instead: it keeps every label that cannot safely be ruled out.\n\n"
+    f"To know what is safe, the models were first tried on {count(len(evaluation.calibration.labels), 'case')} with "
+    f"known answers. The bar for staying on the list was set low enough to keep {percent(1 - alpha)} of the true labels. "
+    "New cases of the same kind then fare as well **on average**. It is no promise about any one case.\n\n"
+    "The price is length: the less you allow it to miss, the longer the list."
+)
+row = details.typical_case(tally)
+case = details.case_table(evaluation, alpha, row)
+with example.container(border=True):
+    st.caption(f"A test case with a set of typical size: {plain(run.ids[evaluation.rows[row]])}")
+    for name, colour in ((details.FOUND, "blue"), (details.EXTRA, "gray"), (details.MISSED, "red")):
+        st.markdown(f"**{name}:** " + (badges(case.label[case.outcome == name], colour, 12) or "none"))
+    st.markdown(f"**Ruled out:** {count(int((~case.in_set).sum()), 'label')}")
+
+if (more := st.expander("Every metric", key="metrics", on_change="rerun")).open:
+    columns = {
+        name: found.tally(alpha).metrics | score_metrics(found.scores, found.truth.labels)
+        for name, found in zip(tallies, (evaluation, rival), strict=True)
+    }
+    table = pd.DataFrame(columns).reindex(list(TITLES)).dropna(how="all").rename(index=TITLES)
+    more.dataframe(table.round(3), height="content")
+st.caption(f"The best single model is chosen on tuning rows. {plain(run.about.get('credit', ''))}")

@@ -1,0 +1,61 @@
+"""Whether the scores can be read as probabilities."""
+
+import pandas as pd
+import streamlit as st
+
+from ecp.figures.reliability import reliability_chart
+from ecp.metrics.reliability import Reliability, reliability
+from ecp.ui import cache
+from ecp.ui.text import plain
+from ecp.ui.view import answer, chart, current, pick_label
+
+view = current()
+run, evaluation = view.run, view.evaluation
+opening = st.container()
+label = pick_label(view, "Label", "All labels together", "label", "Show the diagram for one label.")
+columns = slice(None) if label is None else slice(label, label + 1)
+
+
+def measure(place: int | None) -> Reliability | None:
+    def compute() -> Reliability | None:
+        scores = evaluation.scores[:, columns] if place is None else run.scores[place][evaluation.rows, columns]
+        return reliability(scores, evaluation.truth.labels[:, columns])
+
+    return cache.remember(
+        run, ("reliability", label, view.settings.split, view.settings if place is None else place), compute
+    )
+
+
+ensemble = measure(None)
+if ensemble is None:
+    with opening:
+        answer("These scores are not probabilities: some lie outside 0 to 1, as logits and margins do.")
+    st.info("The sets are valid all the same. For probabilities, choose the aggregator **stack**.")
+    st.stop()
+
+members = {run.title(place): found for place in run.pick(view.settings) if (found := measure(place))}
+with opening:
+    subject = "" if label is None else f" for {plain(view.label_name(label))}"
+    answer(f"The ensemble's probabilities{subject} are off by {100 * ensemble.ece:.1f} percentage points on average.")
+    voting = " A vote gives no probability, so this shows the members' mean." * (
+        evaluation.is_rank or view.settings.thesis
+    )
+    st.caption(
+        "On the diagonal, a label given 70% is true 70% of the time. "
+        f"The coverage guarantee holds however far the curve strays.{voting}"
+    )
+    if len(members) < view.settings.size:
+        st.caption("Members whose scores are not probabilities are left out.")
+
+chart(reliability_chart(ensemble, members), "reliability")
+rows = {name: (found.ece, found.mce, found.brier) for name, found in ({"Ensemble": ensemble} | members).items()}
+meanings = {
+    "ECE": "Expected calibration error: the mean gap to the diagonal, over ten bins.",
+    "MCE": "Maximum calibration error: the widest gap in any bin.",
+    "Brier score": "The mean squared error of the probabilities.",
+}
+st.dataframe(
+    pd.DataFrame.from_dict(rows, "index", columns=list(meanings)),
+    height="content",
+    column_config={name: st.column_config.NumberColumn(help=text, format="%.3f") for name, text in meanings.items()},
+)
