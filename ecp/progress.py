@@ -1,12 +1,29 @@
-"""Progress bars, on standard error."""
+"""Progress bars on standard error. A job that the dashboard started also reports to the file in ECP_PROGRESS."""
 
+import json
+import os
 from collections.abc import Iterable
-from typing import TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
 from tqdm import tqdm
 
 T = TypeVar("T")
 
 
+class Bar(tqdm):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, mininterval=0.5, smoothing=0.05, **options)
+
+    def display(self, *arguments: Any, **options: Any) -> Any:
+        if file := os.environ.get("ECP_PROGRESS"):
+            facts = self.format_dict
+            left = (self.total - self.n) * facts["elapsed"] / self.n if self.total and self.n else None
+            draft = Path(f"{file}.{os.getpid()}")
+            draft.write_text(json.dumps({"step": self.desc, "done": self.n, "total": self.total, "left": left}))
+            draft.replace(file)
+        return super().display(*arguments, **options)
+
+
 def progress(items: Iterable[T], title: str, total: int | None = None, unit: str = "step") -> Iterable[T]:
-    return tqdm(items, desc=title, total=total, unit=unit, mininterval=0.5, smoothing=0.05)
+    return Bar(items, desc=title, total=total, unit=unit)

@@ -13,8 +13,8 @@ from ecp.datasets.delimited import read_text
 from ecp.datasets.sheet import Sheet
 
 
-def read_arff(path: Path) -> tuple[Sheet, list[str]]:
-    """The table and its label columns: those in MULAN's XML file beside it, else by MEKA's `-C n`, else none."""
+def read_arff(path: Path) -> Sheet:
+    """Its labels are those in MULAN's XML file beside it, else by MEKA's `-C n`, else none."""
     text = read_text(path)
     lines = [line.strip() for line in text.splitlines()]
     numbers = [number for number, line in enumerate(lines, 1) if line and line[0] not in "%@"]
@@ -31,7 +31,8 @@ def read_arff(path: Path) -> tuple[Sheet, list[str]]:
         frame.isetitem(place, np.array([*kind, ""])[frame.iloc[:, place].fillna(-1).to_numpy(int)])
     sheet = Sheet(path.name, frame)
     sheet.categories = {sheet.names[place]: kind for place, kind in worded.items()}
-    return sheet, _mulan_labels(path, sheet) or _meka_labels(content["relation"], sheet)
+    sheet.labels = _mulan_labels(path, sheet) or _meka_labels(content["relation"], sheet)
+    return sheet
 
 
 def _mulan_labels(path: Path, sheet: Sheet) -> list[str]:

@@ -9,8 +9,15 @@ import numpy as np
 
 from ecp.conformal.arrays import Bools, Floats, Ints
 from ecp.conformal.splits import random_parts
+from ecp.datasets.images import Images
 
 TRAIN, CALIBRATION, TEST = 0, 1, 2
+PARTS = {
+    **dict.fromkeys(["train", "training"], TRAIN),
+    **dict.fromkeys(["cal", "calib", "calibration", "val", "valid", "validate", "validation", "dev"], CALIBRATION),
+    **dict.fromkeys(["test", "testing"], TEST),
+}
+MODALITY, PLANE, ANATOMY, FINDING = "modality", "plane", "anatomy", "finding"
 MIN_UNITS = 10
 MAX_CELLS = 1_000_000_000
 """Rows × columns, for features and for labels. All of ROCOv2 has about 160 million label cells."""
@@ -23,6 +30,12 @@ class Vocabulary:
     ids: list[str]
     names: list[str]
     kinds: list[str]
+    manual: list[str] = field(default_factory=list)
+    """The ids of the manually curated concepts, on which ImageCLEF measures its secondary F1."""
+
+    @property
+    def findings(self) -> list[str]:
+        return [label for label, kind in zip(self.ids, self.kinds, strict=True) if kind == FINDING]
 
     @cached_property
     def titles(self) -> list[str]:
@@ -52,6 +65,7 @@ class Dataset:
     features: Floats | None = None
     """(n, d), with NaN for a missing value."""
     columns: list[Feature] = field(default_factory=list)
+    images: Images | None = None
     groups: Ints | None = None
     parts: Ints | None = None
     """TRAIN, CALIBRATION or TEST for each row, where the files prescribe a split."""
@@ -67,7 +81,9 @@ class Dataset:
         return {
             "rows": len(self.ids),
             "features": len(self.columns),
+            "images": len(self.ids) if self.images else 0,
             "labels": self.vocabulary.ids,
+            "label_names": self.vocabulary.names,
             "positives": self.labels.sum(axis=0).tolist(),
             "labels_per_row": float(self.labels.sum() / len(self.ids)),
             "rows_without_labels": int((~self.labels.any(axis=1)).sum()),

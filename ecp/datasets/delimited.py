@@ -1,7 +1,9 @@
 """CSV and TSV files as people save them: any common separator, with title lines and empty rows."""
 
 import csv
+import gzip
 import io
+import zlib
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
@@ -17,10 +19,18 @@ from ecp.datasets.sheet import Sheet
 
 SEPARATORS = "\t,;|"
 HEAD_ROWS = 60
+MAX_BYTES = 2 << 30
 
 
 def read_text(path: Path) -> str:
-    text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            content = b"".join(islice(iter(lambda: file.read(1 << 24), b""), (MAX_BYTES >> 24) + 1))
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise ValueError(f"{path.name} cannot be unpacked: {error}") from None
+    if len(content) > MAX_BYTES:
+        raise ValueError(f"{path.name} holds more than {MAX_BYTES >> 30} GB of text. Save it as Parquet or NPZ.")
+    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
     if text is None or "\0" in str(text):
         raise ValueError(f"{path.name} is not a text file. Save it as CSV UTF-8.")
     return str(text).removeprefix("\ufeff")

@@ -1,23 +1,26 @@
 """The one way in: a path to a Dataset."""
 
+import re
 from pathlib import Path
 
-from ecp.datasets.arff import read_arff
+from ecp.datasets.archives import unpacked
 from ecp.datasets.dataset import Dataset
-from ecp.datasets.delimited import read_delimited
+from ecp.datasets.formats import read_sheet, stack_sheets
 from ecp.datasets.roles import Options
-from ecp.datasets.sheet import Sheet
 from ecp.datasets.tables import table_dataset
 
 
-def read_dataset(path: str | Path, options: Options = Options()) -> Dataset:
-    path = Path(path)
-    sheet, declared = read_sheet(path)
-    return table_dataset(path.stem, sheet, options, declared)
+def read_dataset(path: str | Path, options: Options | None = None, test: str | Path | None = None) -> Dataset:
+    """From a table, or from a folder or zip of images with a label file. `test` is a table of held-out rows."""
+    path, options = Path(path).expanduser(), options or Options()
+    if not path.exists():
+        raise ValueError(f"There is no file or folder {path}.")
+    if path.is_dir() or path.suffix.lower() == ".zip":
+        from ecp.datasets.layouts import read_folder
 
-
-def read_sheet(path: Path) -> tuple[Sheet, list[str]]:
-    """A table, and the label columns that its format declares."""
-    if not path.is_file():
-        raise ValueError(f"There is no file {path}.")
-    return read_arff(path) if path.suffix.lower() == ".arff" else (read_delimited(path), [])
+        if test:
+            raise ValueError("--test goes with a table. In a folder, put train and test in the label files' names.")
+        return read_folder(path, path.resolve().name, options) if path.is_dir() else read_folder(unpacked(path), path.stem, options)
+    sheet = stack_sheets([path, Path(test)], ["train", "test"]) if test else read_sheet(path)
+    name = path.name.removesuffix(".gz").rpartition(".")[0] or path.name
+    return table_dataset(re.sub(r"[-_]train$", "", name) if test else name, sheet, options)

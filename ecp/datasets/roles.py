@@ -10,10 +10,10 @@ from ecp.conformal.inputs import some
 from ecp.datasets.sheet import Sheet, key
 
 _LABEL = re.compile(r"(labels?|class|target|tag)([\W_].+|\d+)|y[\W_]?\d+|y_.+", re.IGNORECASE)
-_LABEL_LIST = r"labels?|tags?|class(es)?|targets?|cuis|concepts|categories|findings?|findinglabels"
+_LABEL_LIST = r"labels?|tags?|class(es)?|targets?|cuis|concepts|categories|findings?|findinglabels|species|diagnos[ie]s"
 _ID = r"(image|img|sample|case|row|file)(id|index|name|path|no|number)?|id|uid|uuid|index|idx|name|path|unnamed0"
 _GROUP = r"(patient|subject|participant|person|group)(id|no|number)?|(record|recording|study)id|pid|mrn"
-_SPLIT = r"split|subset|partition"
+SPLIT = r"split|subset|partition"
 _OTHER_ID = re.compile(r".*([\W_][iI][dD]|[a-z]I[dD])")
 
 
@@ -44,21 +44,20 @@ class Roles:
     rest: list[str]
 
 
-def assign_roles(sheet: Sheet, options: Options, declared: list[str] | None = None) -> Roles:
-    """`declared` are the labels that the file's format names."""
-    usual = declared or _usual_labels(sheet)
+def assign_roles(sheet: Sheet, options: Options) -> Roles:
+    usual = sheet.labels or _usual_labels(sheet)
     labels = matching(sheet, options.labels) or usual
     if not labels:
         binary = [name for name in sheet.names if np.isin(sheet.indicator(name), (0, 1)).all()]
         hint = f"These hold only 0 and 1: {some(binary, 8)}." if binary else f"It has {some(sheet.names, 8)}."
         raise ValueError(f"{sheet.source} does not say which columns are labels. Name them with --labels. {hint}")
-    metadata = matching(sheet, options.metadata)
+    metadata = matching(sheet, options.metadata) + sheet.metadata
     taken = {*labels, *usual, *metadata}
     # A 0/1 column is a feature whatever its name: bags of words have an `id` and a `patient`.
-    suspects = [name for name in sheet.names if re.fullmatch(f"{_ID}|{_GROUP}|{_SPLIT}|.*id", key(name))]
+    suspects = [name for name in sheet.names if re.fullmatch(f"{_ID}|{_GROUP}|{SPLIT}|.*id", key(name))]
     free = [name for name in suspects if name not in taken and not np.isin(sheet.indicator(name), (0, 1)).all()]
     ids = named_like(free, _ID) or [name for name in sheet.names[:1] if name not in free and _counts_rows(sheet, name)]
-    groups, splits = named_like(free, _GROUP), named_like(free, _SPLIT)
+    groups, splits = named_like(free, _GROUP), named_like(free, SPLIT)
     chosen = [_choose(sheet, *pair) for pair in ((options.id, ids), (options.group, groups), (options.split, splits))]
     others = [*ids, *groups, *splits, *filter(_OTHER_ID.fullmatch, free)]
     metadata = [name for name in dict.fromkeys([*metadata, *others]) if name not in chosen and name not in labels]

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NoReturn
 
@@ -34,6 +34,10 @@ class Sheet:
     frame: pd.DataFrame
     categories: dict[str, list[str]] = field(default_factory=dict)
     """The columns that the format itself declares categorical."""
+    labels: list[str] = field(default_factory=list)
+    """Likewise its label columns."""
+    metadata: list[str] = field(default_factory=list)
+    """Likewise the columns that are neither labels nor features."""
 
     def __post_init__(self) -> None:
         names = [unicodedata.normalize("NFC", " ".join(str(name).split())) for name in self.frame.columns]
@@ -46,6 +50,9 @@ class Sheet:
     @property
     def names(self) -> list[str]:
         return list(self.frame.columns)
+
+    def take(self, rows: Bools | slice) -> "Sheet":
+        return replace(self, frame=self.frame.iloc[rows])
 
     def find(self, name: str) -> str:
         """The column that `name` means, in any letter case."""

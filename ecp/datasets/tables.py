@@ -3,36 +3,32 @@
 import numpy as np
 import pandas as pd
 
-from ecp.conformal.arrays import Floats, Ints
+from ecp.conformal.arrays import Bools, Floats, Ints
 from ecp.conformal.inputs import some
-from ecp.datasets.dataset import CALIBRATION, TEST, TRAIN, Dataset, Feature, Vocabulary, check_size
+from ecp.datasets.dataset import PARTS, Dataset, Feature, Vocabulary, check_size
 from ecp.datasets.labels import table_labels
 from ecp.datasets.roles import Options, Roles, assign_roles
 from ecp.datasets.sheet import Sheet
 
-PARTS = {
-    **dict.fromkeys(["train", "training"], TRAIN),
-    **dict.fromkeys(["cal", "calib", "calibration", "val", "valid", "validate", "validation", "dev"], CALIBRATION),
-    **dict.fromkeys(["test", "testing"], TEST),
-}
 MAX_CATEGORIES = 200
 
 
-def table_dataset(
-    name: str, sheet: Sheet, options: Options, declared: list[str] | None = None, features: bool = True
-) -> Dataset:
+def table_dataset(name: str, sheet: Sheet, options: Options, features: bool = True) -> Dataset:
     """Without `features`, as in the label file of images or scores, every other column is metadata."""
-    roles = assign_roles(sheet, options, declared)
+    roles = assign_roles(sheet, options)
     labels, label_ids, keep = table_labels(sheet, roles.labels, options)
     ids = row_ids(sheet, roles.id)
     notes = _notes(roles)
     if not keep.all():
         notes.append(f"{(~keep).sum():,} rows with a blank or uncertain label are dropped.")
-        sheet = Sheet(sheet.source, sheet.frame[keep], sheet.categories)
+        sheet = sheet.take(keep)
     found = {column: _feature(sheet, column) if features else None for column in roles.rest}
+    for column in _restating(sheet, [f.name for f in found.values() if f and f.categories], labels[keep]):
+        found[column] = None
+        notes.append(f"The labels alone decide {column!r}, so as a feature it would give them away.")
     columns = [feature for feature in found.values() if feature]
     if features and not columns:
-        raise ValueError(f"{sheet.source} has no feature columns beside its labels.")
+        raise ValueError(f"{sheet.source} has no feature columns beside its labels. For images, pass their folder.")
     metadata = [*roles.metadata, *(column for column, feature in found.items() if not feature)]
     if metadata:
         notes.append(f"Kept as metadata, not as features: {some(metadata, 12)}.")
@@ -87,6 +83,17 @@ def _feature(sheet: Sheet, column: str) -> Feature | None:
         return Feature(column) if np.isfinite(numbers).any() else None  # `encode` names any stray text
     values = sheet.text(column)[~sheet.missing(column)].str.casefold().unique()
     return Feature(column, sorted(values)) if len(values) <= min(MAX_CATEGORIES, max(3, len(other) / 4)) else None
+
+
+def _restating(sheet: Sheet, columns: list[str], labels: Bools) -> list[str]:
+    """The columns that follow from the labels without exception, as a genus does from the species."""
+    if not columns:
+        return []
+    kinds, distinct = pd.factorize(np.array([row.tobytes() for row in np.packbits(labels, axis=1)], object))
+    if len(distinct) > len(labels) / 10:
+        return []
+    values = {column: sheet.text(column) for column in columns if column not in sheet.categories}
+    return [c for c, text in values.items() if text.nunique() > 1 and text.groupby(kinds).nunique().max() == 1]
 
 
 def _filled(sheet: Sheet, column: str, role: str) -> pd.Series:

@@ -1,8 +1,36 @@
-"""Where torch computes."""
+"""Where torch computes, and how precisely."""
 
 import torch
+from torch import Tensor
+
+from ecp.datasets.images import Pixels
 
 
 def best_device() -> torch.device:
     """CUDA, MPS or the CPU, whichever is there."""
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+def fast_dtype() -> torch.dtype:
+    """bfloat16 where the hardware has it: elsewhere it is emulated, and slower than float32."""
+    kind = best_device().type
+    if kind == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    native = kind == "cpu" and (torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
+    return torch.bfloat16 if native else torch.float32
+
+
+def mixed_precision() -> torch.autocast:
+    return torch.autocast(best_device().type, fast_dtype(), enabled=fast_dtype() != torch.float32)
+
+
+def batch_size() -> int:
+    """Images at a time for inference. On a CPU, few enough to stay in its cache."""
+    return 16 if best_device().type == "cpu" else 128
+
+
+def to_device(pixels: Pixels) -> Tensor:
+    """(n, H, W, 3) bytes as channels-last (n, 3, H, W) values from 0 to 1."""
+    device, tensor = best_device(), torch.tensor(pixels)
+    tensor = tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
+    return tensor.permute(0, 3, 1, 2) / 255

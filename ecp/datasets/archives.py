@@ -1,0 +1,60 @@
+"""Zip files, unpacked within limits and never outside their folder."""
+
+import hashlib
+import shutil
+import zipfile
+import zlib
+from pathlib import Path, PureWindowsPath
+from tempfile import TemporaryDirectory
+
+from ecp.datasets.files import MAX_FILES
+from ecp.paths import home
+from ecp.progress import progress
+
+MAX_UNPACKED = 100 << 30
+"""Bytes. ROCOv2 has 6.4 GB, COCO 2014 about 20 and ChestX-ray14 about 45."""
+
+
+def check_unpacked(path: Path, most: int = MAX_UNPACKED) -> list[zipfile.ZipInfo]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            entries = archive.infolist()
+    except zipfile.BadZipFile:
+        raise ValueError(f"{path.name} is not a whole zip file: it is cut short, or something else.") from None
+    size = sum(entry.file_size for entry in entries)
+    if size > most or len(entries) > MAX_FILES:
+        raise ValueError(
+            f"{path.name} unpacks to {size / 2**30:,.1f} GB in {len(entries):,} files; "
+            f"the limits are {most / 2**30:,.0f} GB and {MAX_FILES:,} files."
+        )
+    return entries
+
+
+def unpack(path: Path, folder: Path) -> None:
+    """The folder appears only once it is complete."""
+    entries = check_unpacked(path)
+    for entry in entries:
+        name = PureWindowsPath(entry.filename)  # knows both kinds of slash, and drives
+        if name.anchor or ".." in name.parts:
+            raise ValueError(f"{path.name} has the entry {entry.filename!r}, which points outside its folder.")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    if sum(entry.file_size for entry in entries) > shutil.disk_usage(folder.parent).free:
+        raise ValueError(f"There is not enough free space in {folder.parent} to unpack {path.name}.")
+    with TemporaryDirectory(dir=folder.parent, prefix=".") as aside, zipfile.ZipFile(path) as archive:
+        draft = Path(aside, "content")
+        draft.mkdir()
+        try:
+            for entry in progress(entries, f"Unpacking {path.name}", unit="file"):
+                archive.extract(entry, draft)
+        except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+            raise ValueError(f"{path.name} cannot be unpacked: {error}") from None
+        draft.rename(folder)
+
+
+def unpacked(path: Path, parent: Path | None = None) -> Path:
+    """The archive's content, unpacked once. It is kept, by default under ECP_HOME, as runs show their images."""
+    contents = repr([(entry.filename, entry.CRC, entry.file_size) for entry in check_unpacked(path)])
+    folder = (parent or home() / "data") / f"{path.stem}-{hashlib.sha256(contents.encode()).hexdigest()[:16]}"
+    if not folder.exists():
+        unpack(path, folder)
+    return folder

@@ -1,0 +1,57 @@
+"""DICOM pixels. No other field leaves this file, so no patient field can be shown, logged or exported."""
+
+import io
+import warnings
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from ecp.datasets.images import Pixels, check_pixels, stretch
+
+
+def read_dicom(file: io.BufferedIOBase) -> Image.Image:
+    """Of several frames, the middle one."""
+    import pydicom
+    from pydicom import pixels, uid
+
+    # pydicom's warnings quote the values of the fields that they are about.
+    pydicom.config.settings.reading_validation_mode = pydicom.config.IGNORE
+    file.seek(0)
+    with warnings.catch_warnings(action="ignore"):
+        dicom = pydicom.dcmread(file, force=True)  # old files have no preamble
+        if "Rows" not in dicom or not any(f"{kind}PixelData" in dicom for kind in ("", "Float", "DoubleFloat")):
+            raise ValueError("it is not a PNG, JPEG or TIFF file, nor a DICOM file with a picture.")
+        check_pixels(dicom.Columns, dicom.Rows)
+        if "TransferSyntaxUID" not in dicom.file_meta:
+            implicit, little = dicom.original_encoding
+            explicit = uid.ExplicitVRLittleEndian if little else uid.ExplicitVRBigEndian
+            dicom.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else explicit
+        frame = int(dicom.get("NumberOfFrames") or 1) // 2
+        values = pixels.pixel_array(dicom, index=frame)
+        if dicom.PhotometricInterpretation == "PALETTE COLOR":
+            colours = pixels.apply_color_lut(values, dicom)[..., :3]
+            return Image.fromarray(stretch(colours, 0, 255 if colours.max() < 256 else 65535))
+        if values.ndim == 3:
+            return Image.fromarray(stretch(values, 0, 2**dicom.BitsStored - 1))
+        grey = _window(pixels.apply_modality_lut(values, _holder(dicom, frame, "PixelValueTransformation")), dicom, frame)
+    return Image.fromarray(255 - grey if dicom.PhotometricInterpretation == "MONOCHROME1" else grey)
+
+
+def _holder(dicom: Any, frame: int, group: str) -> Any:
+    """Enhanced multi-frame files keep their rescale and window in functional groups."""
+    frames, shared = (dicom.get(f"{which}FunctionalGroupsSequence") or [] for which in ("PerFrame", "Shared"))
+    return next((found[0] for item in (*frames[frame : frame + 1], *shared) if (found := item.get(f"{group}Sequence"))), dicom)
+
+
+def _window(values: Any, dicom: Any, frame: int) -> Pixels:
+    """The file's first window, else its lookup table, else the range of its values."""
+    from pydicom.pixels import apply_voi
+
+    holder = _holder(dicom, frame, "FrameVOILUT")
+    centre, width = (np.ravel(holder.get(field))[0] for field in ("WindowCenter", "WindowWidth"))
+    if centre is not None and width is not None and width > 1:
+        if holder.get("VOILUTFunction") == "SIGMOID":
+            return stretch(np.tanh(2 * (values - float(centre)) / width), -1, 1)
+        return stretch(values, centre - width / 2, centre + width / 2 - 1)
+    return stretch(apply_voi(np.rint(values).astype(int), holder) if holder.get("VOILUTSequence") else values)

@@ -1,0 +1,99 @@
+"""A folder of images with its label file, in any of the known layouts, as a Dataset."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from ecp.conformal.inputs import some
+from ecp.datasets.coco import read_coco
+from ecp.datasets.concepts import concept_files, concept_vocabulary
+from ecp.datasets.dataset import FINDING, Dataset
+from ecp.datasets.files import TABLES, Files
+from ecp.datasets.formats import read_sheet, stack_sheets
+from ecp.datasets.images import Images, ahead, digest
+from ecp.datasets.roles import Options, id_column
+from ecp.datasets.sheet import Sheet
+from ecp.datasets.tables import table_dataset
+from ecp.datasets.vqa import read_vqa
+from ecp.progress import progress
+
+
+def read_folder(folder: Path, name: str, options: Options) -> Dataset:
+    """Every image is decoded once here, so an unreadable one is named before any training."""
+    files = Files(folder)
+    dataset, wanted, source = _labelled(name, files, options)
+    found = files.find_all(wanted, source)
+    digests = list(progress(ahead(digest, [folder / file for file in found]), "Reading images", len(found), "image"))
+    notes = [f"Labels come from {source}.", *dataset.notes]
+    if spare := len(files.images) - len(set(found)):
+        notes.append(f"{spare:,} other file(s) in the folder have no row there, and are left out.")
+    return _join_copies(replace(dataset, images=Images(folder.resolve(), found, digests), notes=notes))
+
+
+def _labelled(name: str, files: Files, options: Options) -> tuple[Dataset, list[str], str]:
+    """The labelled rows, what they call their images, and the names of the label files."""
+    if paths := files.matching("instances*.json"):
+        dataset = read_coco(name, paths)
+    elif paths := concept_files(files):
+        dataset = table_dataset(name, stack_sheets(paths), options, features=False)
+        dataset = replace(dataset, vocabulary=concept_vocabulary(dataset.vocabulary.ids, files))
+    elif paths := files.matching("data_entry_2017*.csv")[-1:]:
+        dataset = _chest_xray(name, read_sheet(paths[0]), files, options)
+    elif paths := files.matching("c[1-4]_*_train.txt", "c[1-4]_*_val.txt"):
+        dataset = read_vqa(name, paths)
+    else:
+        paths = [path for path in files.matching(*(f"*{suffix}" for suffix in TABLES)) if _names_images(path, files)]
+        if not paths:
+            raise ValueError(
+                f"{files.folder} has no label file that names its images. Add a CSV file with a column of "
+                "file names, and the labels as 0/1 columns or as one column of joined names."
+            )
+        sheet = stack_sheets(paths)
+        column = _image_column(sheet, files) or ""
+        dataset = table_dataset(name, sheet, replace(options, id=column), features=False)
+    return dataset, dataset.ids, some([path.name for path in paths])
+
+
+def _names_images(path: Path, files: Files) -> bool:
+    return _image_column(read_sheet(path), files) is not None
+
+
+def _image_column(sheet: Sheet, files: Files) -> str | None:
+    """The column that names the most images."""
+    head = sheet.take(slice(200))
+    hits = {name: sum(bool(files.candidates(cell)) for cell in set(head.text(name))) for name in head.names}
+    best = max(hits, key=lambda name: (hits[name], name == id_column(head)))
+    return best if hits[best] else None
+
+
+def _chest_xray(name: str, sheet: Sheet, files: Files, options: Options) -> Dataset:
+    """NIH hands out its images in twelve archives but one table, so a copy with only some of them is normal."""
+    present = np.array([bool(files.candidates(image)) for image in sheet.text(sheet.find("Image Index"))])
+    partial = 0 < float(present.mean()) < 0.95
+    notes = [f"{(~present).sum():,} rows are left out: their images, {some(sheet.text(sheet.names[0])[~present].tolist(), 2)}, are not here."]
+    dataset = table_dataset(name, sheet.take(present) if partial else sheet, options, features=False)
+    fields = {"Patient Age": "Age", "Patient Gender": "Sex", "Patient Sex": "Sex", "View Position": "View"}
+    metadata = {title: dataset.metadata[field] for field, title in fields.items() if field in dataset.metadata}
+    if "Age" in metadata:
+        metadata["Age"] = [age.removesuffix("Y").lstrip("0") or "0" for age in metadata["Age"]]
+    ids = dataset.vocabulary.ids
+    vocabulary = replace(dataset.vocabulary, names=[i.replace("_", " ") for i in ids], kinds=[FINDING] * len(ids))
+    kept = [note for note in dataset.notes if not note.startswith("Kept as metadata")]
+    return replace(dataset, vocabulary=vocabulary, metadata=metadata, notes=kept + notes * partial)
+
+
+def _join_copies(dataset: Dataset) -> Dataset:
+    """Copies of one picture become one group, together with any groups that they are in."""
+    assert dataset.images
+    pictures, distinct = pd.factorize(np.array(dataset.images.digests))
+    count = len(pictures)
+    if len(distinct) == count:
+        return dataset
+    links = coo_array((np.ones(count), (dataset.units, count + pictures)), shape=(2 * count, 2 * count))
+    groups = pd.factorize(connected_components(links, directed=False)[1][dataset.units])[0]
+    note = f"{count - len(distinct):,} image(s) are copies of others. Copies stay on one side of every split."
+    return replace(dataset, groups=groups, notes=[*dataset.notes, note])

@@ -1,0 +1,32 @@
+"""The pretrained image networks by name. Importing this loads no torch."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Backbone:
+    title: str
+    library: str
+    name: str
+    """For open_clip, the architecture and its weights joined by a slash."""
+    licence: str = "see its model card"
+
+
+BACKBONES = {
+    "clip": Backbone("CLIP ViT-B/32", "open_clip", "ViT-B-32-quickgelu/openai", "MIT"),
+    "efficientnet": Backbone("EfficientNet-B0", "timm", "efficientnet_b0.ra_in1k", "Apache-2.0"),
+    "densenet": Backbone("DenseNet-121", "timm", "densenet121.ra_in1k", "Apache-2.0"),
+    "convnext": Backbone("ConvNeXt-Tiny", "timm", "convnext_tiny.fb_in1k", "Apache-2.0"),
+}
+DEFAULT_ENCODERS = tuple(BACKBONES)
+
+
+def backbone(name: str) -> Backbone:
+    library, _, rest = name.partition(":")
+    if name in BACKBONES:
+        return BACKBONES[name]
+    if rest and (library == "timm" or (library == "open_clip" and "/" in rest)) and ":" not in rest:
+        return Backbone(rest, library, rest)
+    raise ValueError(
+        f"Unknown encoder {name!r}. Choose from {', '.join(BACKBONES)}, or write timm:NAME or open_clip:NAME/WEIGHTS."
+    )

@@ -1,0 +1,63 @@
+"""The thesis's CNN-FFNN (its section 3.3.1): a backbone, GeM pooling with learnable powers, and one output layer."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ecp.conformal.arrays import Floats, Params
+from ecp.datasets.images import Pixels, Source
+from ecp.models.backbones import backbone
+from ecp.models.device import batch_size, best_device, mixed_precision, to_device
+from ecp.models.encoders import GRID, Normalise, timm_network
+from ecp.models.features import pixel_batches
+
+
+class Network(nn.Module):
+    def __init__(self, name: str, labels: int, pretrained: bool) -> None:
+        super().__init__()
+        self.backbone = timm_network(backbone(name), pretrained)
+        self.normalise = Normalise(self.backbone.pretrained_cfg)
+        self.powers = nn.Parameter(torch.full((self.backbone.num_features, 1), 3.0))
+        self.output = nn.Linear(self.backbone.num_features, labels)
+        self.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def maps(self, x: Tensor) -> Tensor:
+        with mixed_precision():
+            maps = self.backbone.forward_features(self.normalise(x))
+            maps = getattr(getattr(self.backbone, "head", None), "norm", nn.Identity())(maps)  # ConvNeXt's is there
+        if maps.shape[1:2] != self.powers.shape[:1] or maps.ndim != 4:
+            raise ValueError("cnn@ needs a convolutional backbone. Use this one as a frozen encoder instead.")
+        return maps.float()
+
+    def logits(self, maps: Tensor, shares: Tensor | None = None) -> Tensor:
+        """Pools over all regions alike, or once for each row of `shares`, and classifies."""
+        powers = self.powers.clamp(1, 6)
+        raised = maps.flatten(2).clamp(1e-4) ** powers
+        means = raised.mean(2, keepdim=True) if shares is None else raised @ shares.T
+        return self.output((means ** (1 / powers)).mT).flatten(0, 1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.logits(self.maps(x))
+
+    @classmethod
+    def restore(cls, name: str, weights: Params) -> "Network":
+        network = cls(name, len(weights["output.bias"]), pretrained=False)
+        network.load_state_dict({key: torch.tensor(value) for key, value in weights.items()})
+        return network
+
+    def weights(self) -> Params:
+        """As plain arrays, which open on any machine."""
+        return {key: value.cpu().numpy().copy() for key, value in self.state_dict().items()}
+
+    @torch.inference_mode()
+    def score(self, sources: Sequence[Source]) -> Floats:
+        self.eval()
+        return np.concatenate([self(to_device(x)).sigmoid().cpu().numpy() for x in pixel_batches(sources, batch_size())])
+
+    @torch.inference_mode()
+    def score_regions(self, pixels: Pixels, shares: Floats) -> Floats:
+        """One image's scores, once for each weighting of its GRID² regions."""
+        maps = nn.functional.adaptive_avg_pool2d(self.eval().maps(to_device(pixels[None])), GRID)
+        return self.logits(maps, torch.tensor(shares).to(maps)).sigmoid().cpu().numpy()

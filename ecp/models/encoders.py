@@ -1,0 +1,99 @@
+"""Frozen networks that turn an image into features: the spatial means of their last few layers.
+
+Middle layers are included because they describe radiology better than the last, which fits photographs.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ecp.conformal.arrays import Floats
+from ecp.datasets.images import SIZE, Pixels
+from ecp.models.backbones import Backbone, backbone
+from ecp.models.device import best_device, fast_dtype, to_device
+
+GRID = 7
+"""Heat maps have GRID × GRID regions."""
+
+
+@contextmanager
+def downloading(spec: Backbone) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # each library and hub client has its own
+        cause = str(error).strip().splitlines()[0][:200]
+        raise ValueError(
+            f"The weights of {spec.title} could not be loaded. They download on first use, "
+            f"so check the name and the connection to huggingface.co. ({cause})"
+        ) from None
+
+
+def timm_network(spec: Backbone, pretrained: bool = True) -> Any:
+    import timm
+
+    with downloading(spec):
+        return timm.create_model(spec.name, pretrained=pretrained, num_classes=0)
+
+
+class Normalise(nn.Module):
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, config: dict[str, Any]) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.tensor(config["mean"]).view(3, 1, 1))
+        self.register_buffer("spread", torch.tensor(config["std"]).view(3, 1, 1))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (x - self.mean) / self.spread
+
+
+class Encoder:
+    def __init__(self, name: str, dtype: torch.dtype | None = None) -> None:
+        self.spec, self.dtype = backbone(name), dtype or fast_dtype()
+        if self.spec.library == "timm":
+            network = timm_network(self.spec)
+            config = network.pretrained_cfg
+            self.size = config["input_size"][-1] if config.get("fixed_input_size") else SIZE
+        else:
+            import open_clip
+
+            architecture, _, weights = self.spec.name.partition("/")
+            with downloading(self.spec):
+                network = open_clip.create_model(architecture, pretrained=weights, require_pretrained=True).visual
+            config = network.preprocess_cfg
+            self.size = config["size"][0]
+        if not hasattr(network, "forward_intermediates"):
+            raise ValueError(f"{self.spec.title} does not expose its layers, so it cannot be an encoder.")
+        self.normalise = Normalise(config).to(best_device())
+        self.network = network.eval().to(best_device(), self.dtype, memory_format=torch.channels_last)
+
+    @torch.inference_mode()
+    def features(self, pixels: Pixels) -> Floats:
+        """(n, d) from (n, 224, 224, 3)."""
+        return torch.cat([layer.mean((2, 3), dtype=torch.float32) for layer in self._layers(pixels)], 1).cpu().numpy()
+
+    @torch.inference_mode()
+    def regions(self, pixels: Pixels) -> Floats:
+        """One image's features for each region, (GRID², d). Their mean is its `features`."""
+        pooled = [nn.functional.adaptive_avg_pool2d(layer.float().cpu(), GRID) for layer in self._layers(pixels[None])]
+        return torch.cat(pooled, 1)[0].flatten(1).T.numpy()
+
+    def _layers(self, pixels: Pixels) -> list[Tensor]:
+        x = to_device(pixels)
+        x = x if self.size == SIZE else nn.functional.interpolate(x, self.size, mode="bicubic")
+        x = self.normalise(x).to(self.dtype)
+        if self.spec.library == "open_clip":
+            found = self.network.forward_intermediates(x, indices=[-5, -3] if hasattr(self.network, "transformer") else 2)
+            return [*found["image_intermediates"], found["image_features"][..., None, None]]
+        last, layers = self.network.forward_intermediates(x, indices=2)
+        return [*layers, last] if last.ndim == 4 and last.shape[1] > layers[-1].shape[1] else layers
+
+
+@cache
+def encoder(name: str) -> Encoder:
+    return Encoder(name)

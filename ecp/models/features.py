@@ -1,0 +1,58 @@
+"""Images to features, cached by picture and encoder so that an interrupted job resumes."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import quote
+
+import numpy as np
+
+from ecp.conformal.arrays import Floats
+from ecp.datasets.images import Images, Pixels, Source, ahead, model_input
+from ecp.models.backbones import backbone
+from ecp.paths import home
+from ecp.tasks import Workers
+
+SHARD = 128
+LAYOUT = 1
+"""Part of the cache's name. Raise it when an encoder's features change."""
+
+
+def pixel_batches(sources: Sequence[Source], size: int) -> Iterator[Pixels]:
+    """Decoded on other threads while the caller computes."""
+    batches = (sources[start : start + size] for start in range(0, len(sources), size))
+    return ahead(lambda batch: np.stack([model_input(source) for source in batch]), batches)
+
+
+def encode(sources: Sequence[Source], name: str) -> Floats:
+    """(n, d) features, with no cache: nothing of these images is kept."""
+    from ecp.models.device import batch_size
+    from ecp.models.encoders import encoder
+
+    return np.concatenate([encoder(name).features(pixels) for pixels in pixel_batches(sources, batch_size())])
+
+
+def cached_features(images: Images, name: str, workers: Workers) -> Floats:
+    spec, folder = backbone(name), home() / "features"
+    folder.mkdir(parents=True, exist_ok=True)
+    file = folder / f"{quote(f'{spec.library}-{spec.name}', safe='')}-{LAYOUT}.sqlite"
+    try:
+        with closing(sqlite3.connect(file, timeout=60)) as cache:
+            return _through(cache, images, name, workers)
+    except sqlite3.DatabaseError as error:
+        raise ValueError(f"The feature cache {file} cannot be used ({error}). It is safe to delete.") from None
+
+
+def _through(cache: sqlite3.Connection, images: Images, name: str, workers: Workers) -> Floats:
+    cache.execute("create table if not exists features (picture text primary key, vector blob)")
+    known = {picture for (picture,) in cache.execute("select picture from features")}
+    paths: dict[str, Path] = dict(zip(images.digests, images.paths, strict=True))
+    new = [picture for picture in paths if picture not in known]
+    shards = [new[start : start + SHARD] for start in range(0, len(new), SHARD)]
+    tasks = [[paths[picture] for picture in shard] for shard in shards]
+    for vectors, shard in zip(workers.map(encode, tasks, name, title=backbone(name).title, heavy=True), shards, strict=True):
+        with cache:
+            cache.executemany("replace into features values (?, ?)", zip(shard, map(np.ndarray.tobytes, vectors), strict=True))
+    rows = (cache.execute("select vector from features where picture = ?", [picture]) for picture in images.digests)
+    return np.stack([np.frombuffer(row.fetchone()[0], np.float32) for row in rows])

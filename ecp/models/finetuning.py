@@ -1,0 +1,144 @@
+"""Fine-tunes a CNN-FFNN end to end: BCE, Adam, a plateau scheduler and early stopping, with a checkpoint each epoch."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.numpy import load_file, save_file
+from torch import Tensor, nn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
+
+from ecp.conformal.arrays import Bools, Ints, Params, nest, unnest
+from ecp.models.backbones import backbone
+from ecp.models.cnn import Network
+from ecp.models.device import best_device, fast_dtype, to_device
+from ecp.models.features import pixel_batches
+from ecp.models.recipes import Recipe
+from ecp.progress import progress
+
+BATCH, RATE, PATIENCE = 16, 1e-3, 3
+BACKBONE_RATES = {"efficientnet": 1e-3, "densenet": 3e-4}
+"""Other backbones take 1e-4: without batch normalisation, the thesis's rate wipes out what they had learned."""
+
+
+@dataclass(frozen=True)
+class Phase:
+    train: Ints
+    validate: Ints
+    learned: Bools
+    """The labels that count in the loss."""
+
+
+def phases(labels: Bools, train: Ints, validate: Ints, focus: Bools | None, recipe: Recipe) -> list[Phase]:
+    """One phase, or the thesis's two (3.3.3). A label left out of the first enters the second untrained."""
+    everything = np.ones(labels.shape[1], bool)
+    if focus is None:
+        return [Phase(train, validate, everything)]
+    parts = [(train[focus[train] == inside], validate[focus[validate] == inside]) for inside in (False, True)]
+    if not all(len(rows) > 1 for part in parts for rows in part):
+        raise ValueError(f"Too few training cases are inside, or outside, the focus {recipe.focus!r} for two phases.")
+    first, second = (labels[rows].any(axis=0) for rows, _ in parts)
+    return [Phase(*parts[0], first), Phase(*parts[1], second if recipe.phases == "masking" else everything)]
+
+
+def fine_tune(
+    name: str, paths: Sequence[Path], labels: Bools, plan: list[Phase], recipe: Recipe, seed: int, checkpoints: Path
+) -> Network:
+    """Goes on from the checkpoints in that folder, if it has any."""
+    torch.manual_seed(seed)
+    network = Network(name, labels.shape[1], pretrained=True)
+    seen = labels[np.concatenate([phase.train for phase in plan])]
+    network.output.bias.data.copy_(torch.tensor((seen.sum(axis=0) + 0.5) / (len(seen) + 1)).logit())
+    if not recipe.thesis:
+        nn.init.zeros_(network.output.weight)
+    for number, phase in enumerate(plan):
+        trainer = Trainer(name, network, recipe)
+        network = Network.restore(name, trainer.run(paths, labels, phase, seed + number, checkpoints / f"{number}.safetensors"))
+    return network
+
+
+class Trainer:
+    def __init__(self, name: str, network: Network, recipe: Recipe) -> None:
+        self.title, self.network, self.recipe = backbone(name).title, network, recipe
+        self.judged = network if recipe.thesis else deepcopy(network)
+        """The network that is validated and kept: by default a moving average of the trained one."""
+        rate = RATE if recipe.thesis else BACKBONE_RATES.get(name, 1e-4)
+        groups = [{"params": network.backbone.parameters(), "lr": rate}, {"params": [network.powers, *network.output.parameters()]}]
+        self.optimiser = torch.optim.Adam(groups, RATE, fused=True)  # type: ignore[arg-type]
+        self.scheduler = torch.optim.lr_scheduler.ReduceLROnPlateau(self.optimiser, patience=1)
+        self.scaler = torch.amp.GradScaler(best_device().type, enabled=fast_dtype() == torch.float16)
+        self.losses: list[float] = []
+        self.best: Params = {}
+
+    def run(self, paths: Sequence[Path], labels: Bools, phase: Phase, seed: int, checkpoint: Path) -> Params:
+        """The weights with the least validation loss."""
+        if checkpoint.exists():
+            self._resume(load_file(checkpoint))
+        while len(self.losses) < self.recipe.epochs and not self._stalled():
+            torch.manual_seed(seed + 1000 * len(self.losses))
+            rows = phase.train[torch.randperm(len(phase.train)).numpy()]
+            self.epoch([paths[row] for row in rows], labels[rows], phase.learned)
+            scores = torch.tensor(self.judged.score([paths[row] for row in phase.validate])[:, phase.learned])
+            if scores.isnan().any():
+                raise ValueError(f"Fine-tuning {self.title} diverged. Try another seed or backbone.")
+            truth = torch.tensor(labels[phase.validate][:, phase.learned]).float()
+            self.losses.append(nn.functional.binary_cross_entropy(scores, truth).item())
+            self.scheduler.step(self.losses[-1])
+            if self.losses[-1] == min(self.losses):
+                self.best = self.judged.weights()
+            checkpoint.parent.mkdir(parents=True, exist_ok=True)
+            save_file(self._state(), draft := checkpoint.with_suffix(".draft"))
+            draft.replace(checkpoint)
+        return self.best
+
+    def epoch(self, paths: Sequence[Path], labels: Bools, learned: Bools) -> None:
+        self.network.train()
+        targets, mask = torch.tensor(labels, device=best_device()).split(BATCH), torch.tensor(learned, device=best_device())
+        best = f", best loss {min(self.losses):.4f}" if self.losses else ""
+        batches = progress(pixel_batches(paths, BATCH), f"{self.title}, epoch {len(self.losses) + 1}{best}", len(targets), "batch")
+        # The average spans about an epoch, and at least 100 steps once there have been that many.
+        ours, theirs = ([v for v in n.state_dict().values() if v.is_floating_point()] for n in (self.judged, self.network))
+        for step, (pixels, target) in enumerate(zip(batches, targets, strict=True), len(self.losses) * len(targets)):
+            x = to_device(pixels) if self.recipe.thesis else _augment(to_device(pixels))
+            losses = nn.functional.binary_cross_entropy_with_logits(self.network(x), target.float(), reduction="none")
+            self.optimiser.zero_grad()
+            self.scaler.scale((losses * mask).sum(1).mean()).backward()
+            self.scaler.step(self.optimiser)
+            self.scaler.update()
+            if not self.recipe.thesis:
+                get_ema_multi_avg_fn(1 - 1 / min(1 + step / 3, max(100, len(targets))))(ours, theirs, None)
+
+    def _stalled(self) -> bool:
+        return bool(self.losses) and len(self.losses) - 1 - int(np.argmin(self.losses)) >= PATIENCE
+
+    def _state(self) -> Params:
+        state = nest("network", self.network.weights()) | nest("judged", self.judged.weights()) | nest("best", self.best)
+        for place, moments in self.optimiser.state_dict()["state"].items():
+            state |= nest(f"adam.{place}", {key: value.cpu().numpy() for key, value in moments.items()})
+        return {key: np.require(value, requirements="C") for key, value in state.items()} | {"losses": np.array(self.losses)}
+
+    def _resume(self, state: Params) -> None:
+        def tensors(prefix: str) -> dict[str, Tensor]:
+            return {key: torch.tensor(value) for key, value in unnest(prefix, state).items()}
+
+        self.network.load_state_dict(tensors("network"))
+        self.judged.load_state_dict(tensors("judged"))
+        for place, parameter in enumerate(p for group in self.optimiser.param_groups for p in group["params"]):
+            for key, value in tensors(f"adam.{place}").items():  # the fused step needs each parameter's memory layout
+                like = value.to(parameter.device) if key == "step" else torch.empty_like(parameter).copy_(value)
+                self.optimiser.state[parameter][key] = like
+        self.best, self.losses = unnest("best", state), state["losses"].tolist()
+        for loss in self.losses:
+            self.scheduler.step(loss)
+
+
+def _augment(x: Tensor) -> Tensor:
+    """A small random rotation, zoom, shift and change of contrast. No flips: left and right matter."""
+    turn, zoom, across, down, contrast = 2 * torch.rand(5, len(x)).to(x.device) - 1
+    cos, sin = (0.9 + 0.12 * zoom) * torch.cos(0.17 * turn), (0.9 + 0.12 * zoom) * torch.sin(0.17 * turn)
+    moves = torch.stack([cos, -sin, 0.1 * across, sin, cos, 0.1 * down], 1).view(-1, 2, 3)
+    x = nn.functional.grid_sample(x, nn.functional.affine_grid(moves, list(x.shape), False), align_corners=False)
+    return ((x - 0.5) * (1 + 0.2 * contrast.view(-1, 1, 1, 1)) + 0.5).contiguous(memory_format=torch.channels_last)
