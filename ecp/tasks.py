@@ -1,7 +1,4 @@
-"""Independent tasks, on this machine's cores or on a Dask cluster.
-
-A task runs on one thread, so its result does not depend on where it ran or beside what.
-"""
+"""Independent tasks, on this machine's cores or on a Dask cluster."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -37,7 +34,7 @@ class Workers:
 
         with parallel_config("loky", inner_max_num_threads=1, initializer=_die_with, initargs=(os.getpid(),)):
             parallel = Parallel(self.jobs or min(cpu_count(), 8), return_as="generator", batch_size=1)
-            yield from parallel(delayed(_on_one_thread)(work, task, *shared) for task in tasks)
+            yield from parallel(delayed(work)(task, *shared) for task in tasks)
 
     def _cluster(self, work: Callable[..., R], tasks: Sequence[T], shared: tuple[Any, ...]) -> Iterator[R]:
         try:
@@ -49,16 +46,9 @@ class Workers:
         with Client(self.scheduler, set_as_default=False, timeout=15) as client:
             # Data in the graph, unlike scattered data, outlives the worker that held it.
             held = [delayed(value, traverse=False) for value in shared]
-            futures = client.compute([delayed(_on_one_thread)(work, delayed(t, traverse=False), *held) for t in tasks])
+            futures = client.compute([delayed(work)(delayed(t, traverse=False), *held) for t in tasks])
             while futures:
                 yield futures.pop(0).result()
-
-
-def _on_one_thread(work: Callable[..., R], *arguments: Any) -> R:
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(1):
-        return work(*arguments)
 
 
 def _die_with(parent: int) -> None:

@@ -4,7 +4,6 @@ import pandas as pd
 import streamlit as st
 
 from ecp.figures.coverage import promise_chart
-from ecp.metrics.reliability import score_metrics
 from ecp.metrics.sets import TITLES
 from ecp.runs import details
 from ecp.runs.methods import method_name
@@ -73,7 +72,7 @@ with example.container(border=True):
 
 if (more := st.expander("Every metric", key="metrics", on_change="rerun")).open:
     columns = {
-        name: found.tally(alpha).metrics | score_metrics(found.scores, found.truth.labels)
+        name: found.metrics(alpha)
         for name, found in zip(tallies, (evaluation, rival), strict=True)
     }
     table = pd.DataFrame(columns).reindex(list(TITLES)).dropna(how="all").rename(index=TITLES)

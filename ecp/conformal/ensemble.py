@@ -8,7 +8,7 @@ import numpy as np
 
 from ecp.conformal.aggregators import AGGREGATORS
 from ecp.conformal.arrays import Bools, Floats, Ints, Members, Params, blocks, nest, unnest
-from ecp.conformal.guarantees import GUARANTEES, learn_balance, per_label
+from ecp.conformal.guarantees import GUARANTEES, crowd, learn_balance, learn_crowding, per_label
 from ecp.conformal.inputs import Names, check_alpha, check_name, positions, read_groups, read_labels, read_scores
 from ecp.conformal.splits import random_parts
 from ecp.conformal.stacking import are_probabilities, learn_stack, stack
@@ -96,10 +96,14 @@ class ConformalEnsemble:
         combined, order = self._combine_new(scores)
         return self.sets_combined(combined, alpha)[:, order]
 
-    def thresholds(self, alpha: float = 0.1) -> Floats:
-        """The combined score that each label needs, (L,); -inf where a label cannot be ruled out."""
+    def thresholds(self, alpha: float = 0.1, case: Floats | None = None) -> Floats:
+        """The combined score that each label needs, (L,); -inf where a label cannot be ruled out.
+
+        For `stack` with `per-case` that depends on a case's other labels: pass its combined scores, or get an average.
+        """
         thresholds = self._table("table").thresholds(check_alpha(alpha))
-        thresholds = thresholds * self.state.get("balance.prevalence", np.ones(self.state["shape"][1]))
+        typical = self.state.get("typical", np.zeros(self.state["shape"][1]))
+        thresholds = thresholds * self._divisor(typical if case is None else case) * np.ones(len(typical))
         return np.minimum(thresholds, self._critical_thresholds(alpha)) if self.critical else thresholds
 
     def cannot_rule_out(self, alpha: float = 0.1) -> Bools:
@@ -126,14 +130,22 @@ class ConformalEnsemble:
         self.state, self._tuned = self._learn(members, truth), True
         return self
 
+    def restored(self, state: Params) -> Self:
+        """Takes over the `state` of a model with the same settings."""
+        self.state, self._tuned = state, True
+        return self
+
     def combine(self, members: Members) -> Floats:
         """The (n, L) scores that get calibrated."""
         return _combine(self.aggregator, self.state, members)
 
     def calibrate_combined(self, combined: Floats, truth: Truth) -> Self:
         scores = combined[truth.rows, truth.columns]
-        table = GUARANTEES[self.guarantee].table(scores, truth, unnest("balance", self.state))
+        ranked = self._ranked(combined)[truth.rows, truth.columns] if self._by_share else scores
+        table = GUARANTEES[self.guarantee].table(ranked, truth, unnest("balance", self.state))
         self.state = self.state | nest("table", table._asdict()) | {"examples": truth.examples}
+        if self._by_share:
+            self.state["typical"] = combined.mean(axis=0)
         if self.critical:
             self.state |= nest("critical", per_label(scores, truth)._asdict())
         return self
@@ -167,6 +179,10 @@ class ConformalEnsemble:
             state["aggregator.quorum"] = np.array([self.votes])
         if self.guarantee == "balanced":
             state |= nest("balance", learn_balance(truth))
+        if self.guarantee == "per-case" and self.aggregator == "stack":
+            sample = slice(None, None, max(1, truth.labels.size // 3_000_000))
+            probabilities = _combine(self.aggregator, state, [member[sample] for member in members])
+            state["crowding"] = np.array([learn_crowding(probabilities, truth.take(sample))])
         # One threshold for all labels needs one scale for all labels, and `balanced` needs probabilities.
         ranks = aggregator.ranks and self.guarantee != "per-label"
         margins = self.guarantee == "balanced" and not all(map(are_probabilities, members))
@@ -202,8 +218,15 @@ class ConformalEnsemble:
         back = order if isinstance(order, slice) else np.argsort(order)
         return self.combine([member[:, order] for member in given.members]), back
 
+    @property
+    def _by_share(self) -> bool:
+        return "crowding" in self.state
+
+    def _divisor(self, combined: Floats) -> Any:
+        return crowd(combined, self.state["crowding"].item()) if self._by_share else self.state.get("balance.prevalence", 1)
+
     def _ranked(self, combined: Floats) -> Floats:
-        return combined / self.state["balance.prevalence"] if self.guarantee == "balanced" else combined
+        return combined / self._divisor(combined) if self._by_share or self.guarantee == "balanced" else combined
 
     def _table(self, name: str) -> Table:
         if f"{name}.p" not in self.state:

@@ -51,6 +51,23 @@ def learn_balance(truth: Truth) -> Params:
     return {"prevalence": prevalence.astype(np.float32), "cap": np.array([cap])}
 
 
+def crowd(probabilities: Floats, crowding: float) -> Floats:
+    """What to divide a probability by, to get the label's expected share of its case's labels."""
+    # A running sum adds in one order for any memory layout, so equal rows get equal shares.
+    return 1 + crowding * (probabilities.cumsum(axis=-1)[..., -1:] - probabilities)
+
+
+def learn_crowding(probabilities: Floats, truth: Truth) -> float:
+    """`per-case` counts a label for less among many others. Tuning rows say how much ranking should heed that."""
+
+    def cost(crowding: float) -> float:
+        shares = probabilities / crowd(probabilities, crowding)
+        table = _per_case(shares[truth.rows, truth.columns], truth, {})
+        return np.log1p([np.count_nonzero(shares >= table.thresholds(a)) for a in np.arange(5, 21) / 100]).mean()
+
+    return min((0.0, 0.3, 1.0), key=cost)
+
+
 GUARANTEES = {
     "per-label": Guarantee(
         "Each label, when true, is in the set at least {target} of the time.", "label_coverage", per_label

@@ -11,6 +11,7 @@ import numpy as np
 from ecp.conformal.arrays import Bools, Floats, Ints, blocks
 
 Names = list[Hashable]
+MAX_INPUTS = 2000
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,38 @@ def read_labels(labels: Any, scores: Scores) -> Bools:
         where = _cell(row, label, scores.ids, scores.names)
         raise ValueError(f"Labels must be 0 or 1, but {where} is {array[row, label]}.")
     return truth
+
+
+def read_classes(classes: Any, scores: Scores) -> Bools:
+    """Indicators from (n,) class numbers, or from indicators."""
+    if _dimensions(classes) == 2:
+        return read_labels(classes, scores)
+    numbers, (count, width) = _numbers(classes, "The classes"), scores.shape
+    if numbers.shape != (count,):
+        raise ValueError(f"There must be one class for each of the {count} rows, not the shape {numbers.shape}.")
+    if scores.ids is not None and hasattr(classes, "iloc") and list(classes.index) != scores.ids:
+        numbers = numbers[positions(scores.ids, list(classes.index), "row", "the classes")]
+    if (wrong := ~np.isin(numbers, np.arange(width))).any():
+        raise ValueError(f"Classes are column numbers, 0 to {width - 1}, but row {wrong.argmax()} has {numbers[wrong][0]}.")
+    return numbers[:, None] == np.arange(width)
+
+
+def read_cases(inputs: Any, like: Scores) -> Floats | list[Floats]:
+    """Several inputs for each case: (cases, m, L), or a list of (m, L)."""
+    whole = not isinstance(inputs, list | tuple)
+    cases = _numbers(inputs, "The inputs") if whole else list(inputs)
+    if whole and cases.ndim != 3:
+        raise ValueError(f"The inputs must have the shape (cases, inputs, classes), not {cases.shape}.")
+    for row, case in enumerate(cases):
+        if not whole:
+            ids = list(case.index) if _is_frame(case) else None
+            case = cases[row] = _aligned(case, ids, like.names, f"the inputs of case {row}")
+        if case.ndim != 2 or not 1 <= len(case) <= MAX_INPUTS or case.shape[1] != like.shape[1]:
+            raise ValueError(
+                f"Case {row} has inputs of shape {case.shape}. It needs 1 to {MAX_INPUTS:,} rows of {like.shape[1]} scores."
+            )
+        check_finite(case, f"case {row}", None, like.names)
+    return cases
 
 
 def read_groups(groups: Any, count: int, ids: Names | None = None) -> Ints | None:

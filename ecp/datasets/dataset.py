@@ -1,7 +1,8 @@
 """Labelled cases, as every reader returns them."""
 
+import hashlib
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -76,6 +77,23 @@ class Dataset:
     @property
     def units(self) -> Ints:
         return np.arange(len(self.ids)) if self.groups is None else self.groups
+
+    def take(self, rows: Ints) -> "Dataset":
+        def pick(values: list[str]) -> list[str]:
+            return [values[row] for row in rows.tolist()]
+
+        images = self.images and Images(self.images.folder, pick(self.images.files), pick(self.images.digests))
+        arrays = {name: getattr(self, name) for name in ("labels", "features", "groups", "parts")}
+        picked: dict[str, Any] = {name: array[rows] for name, array in arrays.items() if array is not None}
+        metadata = {name: pick(values) for name, values in self.metadata.items()}
+        return replace(self, ids=pick(self.ids), images=images, metadata=metadata, **picked)
+
+    def digest(self) -> str:
+        """Changes with anything that training depends on."""
+        found = hashlib.sha256(repr((self.ids, self.vocabulary.ids, self.images and self.images.digests)).encode())
+        for array in (self.labels, self.features, self.groups, self.parts):
+            found.update(b"" if array is None else np.ascontiguousarray(array).data)
+        return found.hexdigest()
 
     def summary(self) -> dict[str, Any]:
         return {

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from ecp.conformal.arrays import Bools, Floats, Ints, Params, blocks
+from ecp.conformal.decisions import case_f1
 from ecp.conformal.truth import Truth
 from ecp.metrics.rates import Rate, ratio, weighted_rate
 
@@ -28,6 +29,8 @@ TITLES = {
     "ece": "ECE",
     "mce": "MCE",
     "brier": "Brier score",
+    "observed_unconfidence": "Observed unconfidence",
+    "observed_fuzziness": "Observed fuzziness",
 }
 
 
@@ -77,7 +80,7 @@ class Tally:
     @property
     def row_f1(self) -> Floats:
         """An empty set for a case without labels counts as 1."""
-        return ratio(2 * (self.truth.sizes - self.missed), self.sizes + self.truth.sizes, otherwise=1)
+        return case_f1(self.truth.sizes - self.missed, self.sizes + self.truth.sizes)
 
     def mean(self, values: Floats | Ints | Bools) -> float:
         return float((values * self.truth.row_weights).sum() / self.truth.row_weights.sum())

@@ -15,6 +15,8 @@ class Learner:
 
     title: str
     module: str
+    thesis: bool = True
+    """Whether it is one of the thesis's six, which take z-scores and bootstrap samples with their repeats."""
 
 
 LEARNERS = {
@@ -24,8 +26,12 @@ LEARNERS = {
     "lstm": Learner("LSTM", "networks"),
     "transformer": Learner("Transformer", "networks"),
     "mixer": Learner("MLP-Mixer", "networks"),
+    "tuned-logistic": Learner("Tuned logistic", "logistic", thesis=False),
+    "trees": Learner("Extra trees", "trees", thesis=False),
+    "kernel": Learner("Kernel ridge", "kernel", thesis=False),
+    "dropout": Learner("Dropout MLP", "dropout", thesis=False),
 }
-THESIS_LEARNERS = ("logistic", "sgd", "mlp", "lstm", "transformer", "mixer")
+THESIS_LEARNERS = tuple(name for name, learner in LEARNERS.items() if learner.thesis)
 
 
 def load(name: str) -> ModuleType:
@@ -34,23 +40,28 @@ def load(name: str) -> ModuleType:
 
 def fit(name: str, features: Floats, labels: Bools, seed: int) -> Params:
     """The weights of one model, as plain arrays."""
-    scaling = learn_scaling(features)
+    scaling = learn_scaling(features, gentle=not LEARNERS[name].thesis)
     return nest("scaling", scaling) | nest("model", load(name).fit(name, standardise(features, scaling), labels, seed))
 
 
 def score(name: str, weights: Params, features: Floats) -> Floats:
     model, scaling = unnest("model", weights), unnest("scaling", weights)
-    parts = [load(name).score(name, model, standardise(features[rows], scaling)) for rows in blocks(len(features), 256)]
+    parts = [load(name).score(name, model, standardise(features[rows], scaling)) for rows in blocks(len(features), 1024, 1 << 23)]
     return np.concatenate(parts, dtype=np.float32)
 
 
-def learn_scaling(features: Floats) -> Params:
-    """Z-scores. A feature that is constant in these rows is switched off."""
+def learn_scaling(features: Floats, gentle: bool = False) -> Params:
+    """Z-scores. A feature that is constant in these rows is switched off.
+
+    With `gentle`, 0/1 features share one scale, so that a rare word or category is not blown up.
+    """
     known = ~np.isnan(features)
     counts = np.maximum(known.sum(axis=0), 1)
     centre = np.sum(features, axis=0, where=known, dtype=float) / counts
     squares = sum(np.nansum(np.square(features[rows] - centre), axis=0) for rows in blocks(*features.shape))
     spread = np.sqrt(squares / counts)
+    if gentle and (binary := ((features == 0) | (features == 1) | ~known).all(axis=0) & (spread > 0)).any():
+        spread[binary] = np.sqrt(np.square(spread[binary]).mean())
     factor = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-7 * np.abs(centre))
     return {"centre": centre.astype(np.float32), "factor": factor.astype(np.float32)}
 

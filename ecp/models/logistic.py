@@ -11,12 +11,26 @@ INTERCEPT_PENALTY = 1e-2
 
 def fit(name: str, x: Floats, y: Bools, seed: int) -> Params:
     design, axes, variances = principal_axes(x)
-    weights = solve(design, variances, y, penalty=1.0)
+    penalty = 1.0 if name == "logistic" else _best_penalty(design, variances, y, seed)
+    weights = solve(design, variances, y, penalty)
     return {"slopes": axes @ weights[:-1], "intercepts": weights[-1]}
 
 
 def score(name: str, weights: Params, x: Floats) -> Floats:
     return sigmoid(x @ weights["slopes"] + weights["intercepts"])
+
+
+def _best_penalty(design: Floats, variances: Floats, y: Bools, seed: int) -> float:
+    """Lowers the penalty while the log loss on a quarter of the rows, left out, still falls."""
+    rows = np.random.default_rng(seed).permutation(len(y))[:20_000]
+    y, (out, kept) = y[:, np.argsort(-y.sum(axis=0), kind="stable")[:100]], np.split(rows, [len(rows) // 4])
+    shares, least, penalty = variances * np.float32(len(kept) / len(y)), np.inf, 3000.0
+    while penalty > 0.03:
+        z = design[out] @ solve(design[kept], shares, y[kept], penalty, steps=40)
+        if (loss := np.logaddexp(0, np.where(y[out], -z, z)).sum()) >= least:
+            break
+        least, penalty = loss, penalty / 2.5
+    return penalty * 2.5
 
 
 def principal_axes(x: Floats) -> tuple[Floats, Floats, Floats]:

@@ -66,7 +66,7 @@ def never_ruled_out(evaluation: Evaluation, alpha: float) -> pd.DataFrame:
 def case_table(evaluation: Evaluation, alpha: float, row: int) -> pd.DataFrame:
     """One row a label for one test case: the set first, then the rest by how narrowly they were left out."""
     chosen, true = evaluation.sets(alpha, row), evaluation.truth.labels[row]
-    scores, thresholds = evaluation.decision_scores(alpha, row), evaluation.model.thresholds(alpha)
+    scores, thresholds = evaluation.decision(alpha, row)
     table = {
         "label": evaluation.run.vocabulary.names,
         "outcome": np.select([chosen & true, chosen, true], [FOUND, EXTRA, MISSED], OUT),

@@ -15,6 +15,7 @@ from ecp.conformal.ensemble import ConformalEnsemble
 from ecp.conformal.guarantees import GUARANTEES
 from ecp.conformal.inputs import check_alpha
 from ecp.conformal.thesis import ThesisEnsemble
+from ecp.metrics.diversity import false_p_values
 from ecp.metrics.rates import Rate, Z
 from ecp.metrics.reliability import score_metrics
 from ecp.metrics.sets import Tally, alpha_levels, curve
@@ -136,11 +137,11 @@ class Evaluation:
             return mean(self.run.scores_of(self.settings, self.rows))
         return self.combined
 
-    def decision_scores(self, alpha: float, row: int) -> Floats:
-        """What one test row's labels compare with `model.thresholds`."""
+    def decision(self, alpha: float, row: int) -> tuple[Floats, Floats]:
+        """One test row's scores, and the thresholds that they must reach."""
         if isinstance(self.model, ThesisEnsemble):
-            return self.model.decision_scores(self.combined[:, row : row + 1], alpha)[0]
-        return self.combined[row]
+            return self.model.decision_scores(self.combined[:, row : row + 1], alpha)[0], self.model.thresholds(alpha)
+        return self.combined[row], self.model.thresholds(alpha, self.combined[row])
 
     @property
     def nbytes(self) -> int:
@@ -148,7 +149,16 @@ class Evaluation:
 
     def metrics(self, alpha: float) -> dict[str, float]:
         ruled_in = {"cannot_rule_out": float(self.model.cannot_rule_out(alpha).sum())}
-        return self.tally(alpha).metrics | ruled_in | score_metrics(self.scores, self.truth.labels)
+        return self.tally(alpha).metrics | ruled_in | self.score_metrics
+
+    @cached_property
+    def score_metrics(self) -> dict[str, float]:
+        """Those that do not depend on alpha."""
+        found = score_metrics(self.scores, self.truth.labels)
+        if self.run.single_label and not self.settings.thesis:
+            worst, total = false_p_values(self.model.p_combined(self.combined), self.truth.labels)
+            found |= {"observed_unconfidence": self.curve[0].mean(worst), "observed_fuzziness": self.curve[0].mean(total)}
+        return found
 
     @property
     def _balance(self) -> Params | None:

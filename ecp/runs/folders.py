@@ -44,7 +44,7 @@ def stored(kind: str | None = None) -> dict[str, Path]:
 
 def _kind(folder: Path) -> str:
     """Told from the files, so that a damaged manifest is still listed and reports its damage when opened."""
-    return "predictor" if any(folder.glob("*/calibration.safetensors")) else "run"
+    return "predictor" if any(folder.glob("*/figures.safetensors")) else "run"
 
 
 def locate(name: str | Path) -> Path:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 from uuid import uuid4
 
@@ -44,6 +45,10 @@ class Run:
     groups: Ints | None = None
     metadata: dict[str, list[str]] = field(default_factory=dict)
     columns: list[Feature] = field(default_factory=list)
+    encoders: dict[str, int] = field(default_factory=dict)
+    """For images: the encoders whose features stand side by side, each with its width."""
+    files: list[str] | None = None
+    """For images: each row's file, below `about["image_folder"]`."""
     about: dict[str, Any] = field(default_factory=dict)
     """Where the run comes from: data, credit, seed, versions and the reader's notes."""
     arrays: Mapping[str, Callable[[], Params]] = field(default_factory=dict)
@@ -62,6 +67,11 @@ class Run:
     @cached_property
     def truth(self) -> Truth:
         return Truth(self.labels, self.groups)
+
+    @cached_property
+    def single_label(self) -> bool:
+        """Whether every case has exactly one label, its class."""
+        return bool((self.truth.sizes == 1).all())
 
     def split(self, number: int = 0) -> tuple[Rows, Rows]:
         """The calibration and the test rows, counted within `held_out`. Only number 0 is the run's own split."""
@@ -94,3 +104,11 @@ class Run:
     def title(self, place: int) -> str:
         member = self.members[place]
         return self.titles[member.model] + (f" #{member.copy + 1}" if member.copy else "")
+
+
+def feature_columns(model: str, encoders: dict[str, int], joined: int) -> slice:
+    """The features that a model reads: those of the encoder that it names, or else of the first `joined`."""
+    names, ends, own = list(encoders), [0, *accumulate(encoders.values())], model.partition("@")[2]
+    if own in encoders:
+        return slice(ends[names.index(own)], ends[names.index(own) + 1])
+    return slice(ends[min(joined, len(names))] or None)

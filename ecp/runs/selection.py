@@ -1,14 +1,23 @@
 """Settings that the product proposes. They are found on tuning rows, never on calibration or test rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+
+from itertools import product
+from typing import Any
 
 import numpy as np
 
+from ecp.conformal.bounds import examples_needed
+from ecp.conformal.ensemble import ConformalEnsemble
 from ecp.conformal.splits import random_parts
 from ecp.metrics.sets import alpha_levels
 from ecp.runs.evaluation import tuned_model
 from ecp.runs.run import Run
 from ecp.runs.settings import Settings
+
+USUAL_ALPHAS = (0.05, 0.075, 0.1, 0.125, 0.15, 0.2)
+MOST_CELLS, MARGIN = 2_000_000, 0.003
 
 
 def tuning_sizes(run: Run, settings: Settings, alphas: Sequence[float]) -> list[float]:
@@ -30,4 +39,45 @@ def tuning_sizes(run: Run, settings: Settings, alphas: Sequence[float]) -> list[
 
 def best_single(run: Run, settings: Settings) -> Settings:
     """The one model with the smallest sets under the same guarantee, at the usual alphas."""
-    return min(map(settings.single, run.titles), key=lambda one: sum(tuning_sizes(run, one, (0.05, 0.1, 0.15, 0.2))))
+    return min(map(settings.single, run.titles), key=lambda one: sum(tuning_sizes(run, one, USUAL_ALPHAS)))
+
+
+def with_best_default(run: Run) -> Run:
+    """The run, with the ensemble that gives the smallest sets on its tuning rows as its default.
+
+    Few candidates are tried, since a free search would mostly fit the noise of those rows: the mean of the
+    best two models, of the best three and so on, and then each learned aggregator on the best team or a wider one.
+    """
+    ranked = sorted(run.titles, key=lambda model: _cost(run, Settings((model,), 1)))[:10]
+    teams = [Settings(tuple(ranked[:size]), size) for size in range(min(2, len(ranked)), len(ranked) + 1)]
+    team = min(teams, key=lambda team: _cost(run, team) - MARGIN * min(team.size, 3))
+    wider = next((other for other in teams if other.size == max(team.size, 4)), teams[-1])
+    rivals = [team, *(replace(wider, aggregator=name) for name in ("stack", "weighted-mean"))]
+    best = min(rivals, key=lambda rival: _cost(run, rival, crossed=True))
+    return replace(run, default=replace(best, **_usual_guarantee(run)))
+
+
+def _usual_guarantee(run: Run) -> dict[str, Any]:
+    """Findings are too few of a radiology case's labels for `per-case` alone to protect them."""
+    if findings := run.vocabulary.findings:
+        return {"guarantee": "per-case", "critical": tuple((label, None) for label in findings)}
+    expected = run.truth.take(run.tuning).examples * run.counts[1] / run.counts[0]
+    too_few = run.single_label and np.median(expected) < examples_needed(0.1)
+    return {"guarantee": "per-case" if too_few else "per-label"}
+
+
+def _cost(run: Run, settings: Settings, crossed: bool = False) -> float:
+    """The mean log set size over guarantees and alphas. With `crossed`, no row is scored by what it helped to tune."""
+    rows = slice(0, run.counts[0], max(1, run.counts[0] * run.labels.shape[1] // MOST_CELLS))
+    members, truth = run.scores_of(settings, rows), run.truth.take(rows)
+    pairs: list[tuple[Any, Any]] = [(slice(None), slice(None))]
+    if crossed and truth.units.max() > 2:
+        thirds = random_parts(truth.units, [1] * 3, 0)
+        pairs = [(thirds != third, thirds == third) for third in range(3)]
+    sizes = []
+    for (learn, apply), guarantee in product(pairs, ("per-label", "per-case")):
+        model = ConformalEnsemble(settings.aggregator, guarantee).tune_members([m[learn] for m in members], truth.take(learn))
+        combined = model.combine([member[apply] for member in members])
+        p = model.calibrate_combined(combined, truth.take(apply)).p_combined(combined)
+        sizes += [np.count_nonzero(p > alpha) for alpha in USUAL_ALPHAS]
+    return float(np.log1p(sizes).mean())

@@ -22,7 +22,8 @@ def save_run(run: Run, folder: Path) -> None:
 
     def fill(content: Path) -> None:
         groups = None if run.groups is None else run.groups.tolist()
-        folders.write_json(content / "rows.json", {"ids": run.ids, "groups": groups, "metadata": run.metadata})
+        rows = {"ids": run.ids, "groups": groups, "metadata": run.metadata, "files": run.files}
+        folders.write_json(content / "rows.json", rows)
         np.save(content / "labels.npy", run.labels, allow_pickle=False)
         for place, scores in enumerate(run.scores):
             np.save(content / f"scores-{place}.npy", np.ascontiguousarray(scores), allow_pickle=False)
@@ -37,6 +38,7 @@ def save_run(run: Run, folder: Path) -> None:
         "counts": run.counts,
         "default": asdict(run.default),
         "columns": [asdict(column) for column in run.columns],
+        "encoders": run.encoders,
         "about": run.about,
     }
     folders.write(folder, manifest, fill)
@@ -63,6 +65,8 @@ def open_run(name: str | Path) -> Run:
             groups=None if rows["groups"] is None else np.array(rows["groups"]),
             metadata=rows["metadata"],
             columns=[Feature(**column) for column in manifest["columns"]],
+            encoders=manifest["encoders"],
+            files=rows["files"],
             about=manifest["about"],
             arrays=read_arrays(content),
             uid=manifest["uid"],

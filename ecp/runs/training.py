@@ -1,121 +1,142 @@
-"""From a dataset to a run. Each fit is an independent task on one thread, so results do not depend on the workers."""
+"""From a dataset to a run."""
 
-import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+import shutil
+from collections.abc import Iterator
+from dataclasses import asdict, replace
 from importlib.metadata import version
-from typing import NamedTuple
+from itertools import chain
+from pathlib import Path
+from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed, parallel_config
 
-from ecp.conformal.arrays import Bools, Floats, Ints, Params
-from ecp.conformal.inputs import check_name
-from ecp.conformal.splits import random_parts
+from ecp.conformal.arrays import Floats, Ints
 from ecp.datasets.dataset import CALIBRATION, TEST, TRAIN, Dataset
-from ecp.models import learners
-from ecp.progress import progress
-from ecp.runs.run import Member, Run
+from ecp.models import novelty
+from ecp.models.features import cached_features
+from ecp.runs import fitting
+from ecp.runs.plan import Fit, Plan, cnn_fits, development_rows, is_cnn, learner_fits, parts_of, title
+from ecp.runs.run import Member, Run, feature_columns
+from ecp.runs.selection import with_best_default
 from ecp.runs.settings import Settings
+from ecp.tasks import Workers
 
-FOLDS, MAX_COPIES = 5, 10
-
-
-@dataclass(frozen=True)
-class Fit:
-    """One model to train. Without a `copy` it is a fold, which only scores tuning rows."""
-
-    model: str
-    copy: int | None
-    train: Ints
-    score: Ints
-    seed: int
+Trained = tuple[Member, Floats, Any]
+"""A member, its scores for every row, and a function that returns its weights."""
 
 
-class Fitted(NamedTuple):
-    scores: Floats
-    weights: Params
-    seconds: float
-
-
-def train(dataset: Dataset, models: Sequence[str] = learners.THESIS_LEARNERS, copies: int = 3, seed: int = 0) -> Run:
-    """Trains `copies` members of each model on 60% of the dataset.
+def train(dataset: Dataset, plan: Plan | None = None, workers: Workers | None = None, base: Run | None = None) -> Run:
+    """Trains members on 60% of the dataset, and picks the default ensemble. Members of `base` are kept.
 
     The training rows become the run's tuning rows. A member scores them out of fold, or out of bag
     where its bootstrap sample missed them, so no stored score comes from a model that saw the row.
     """
-    models = list(dict.fromkeys(models))
-    for model in models:
-        check_name("model", model, learners.LEARNERS)
-    if not 1 <= copies <= MAX_COPIES:
-        raise ValueError(f"The number of copies must be from 1 to {MAX_COPIES}, not {copies}.")
-    parts = dataset.split(seed)
-    order = np.argsort(parts, kind="stable")
-    counts = [int((parts == part).sum()) for part in (TRAIN, CALIBRATION, TEST)]
-    labels, units = dataset.labels[order], dataset.units[order]
-    if not labels[: counts[0]].any():
+    plan, workers = (plan or Plan()).resolved(dataset.images is not None), workers or Workers()
+    fitting.focus_rows(dataset, plan.recipe.focus)
+    data, counts = arrange(dataset, plan.seed)
+    features, encoders = _features(data, plan, workers, base)
+    old = list(_kept(base, data)) if base else []
+    fits = _missing(plan, data.units, counts[0], [member for member, _, _ in old])
+    columns = {model: feature_columns(model, encoders, len(plan.encoders)) for model in plan.models}
+    trained = [*old, *_carry_out(fits, data, features, columns, plan, workers, old)]
+
+    members = [member for member, _, _ in trained]
+    rows = np.arange(len(data.ids))
+    if any(is_cnn(member.model) for member in members):
+        rows = np.r_[development_rows(data.units, counts[0], plan.seed), rows[counts[0] :]]
+    shape = novelty.learn_shape(features[: counts[0]], plan.seed)
+    places, distances = novelty.coordinates(features[rows], shape)
+    arrays = {f"member-{place}": weights for place, (_, _, weights) in enumerate(trained) if weights}
+    arrays |= {"novelty": shape.copy, "places": {"places": places.astype(np.float16), "distances": distances}.copy}
+    run = assemble(data.take(rows), [len(rows) - sum(counts[1:]), *counts[1:]], members, [s[rows] for _, s, _ in trained])
+    about = run.about | (base.about if base else {}) | {"seed": plan.seed, "plan": asdict(plan), "digest": dataset.digest()}
+    titles = {member.model: title(member.model) for member in members}
+    return with_best_default(replace(run, titles=titles, encoders=encoders, arrays=arrays, about=about | {"training_rows": counts[0]}))
+
+
+def arrange(dataset: Dataset, seed: int, parts: Ints | None = None) -> tuple[Dataset, list[int]]:
+    """The rows ordered as training, calibration and test, and how many there are of each."""
+    parts = dataset.split(seed) if parts is None else parts
+    if not dataset.labels[parts == TRAIN].any():
         raise ValueError(f"No training row of {dataset.name} has a label, so there is nothing to learn.")
-    assert dataset.features is not None
-    features = dataset.features[order]
+    return dataset.take(np.argsort(parts, kind="stable")), [int((parts == p).sum()) for p in (TRAIN, CALIBRATION, TEST)]
 
-    fits = [fit for model in models for fit in _plan(model, copies, units, counts[0], seed)]
-    with parallel_config("loky", inner_max_num_threads=1):
-        results = Parallel(-1, return_as="generator")(delayed(_run)(fit, features, labels) for fit in fits)
-        folded = {model: np.empty(labels.shape, np.float32) for model in models}
-        members, scores, weights = [], [], []
-        for fitted, fit in zip(progress(results, "Training", len(fits), "fit"), fits, strict=True):
-            if fit.copy is None:
-                folded[fit.model][fit.score] = fitted.scores
-                continue
-            members.append(Member(fit.model, fit.copy, fitted.seconds))
-            scores.append(folded[fit.model].copy())
-            scores[-1][fit.score] = fitted.scores
-            weights.append(fitted.weights)
 
+def assemble(data: Dataset, counts: list[int], members: list[Member], scores: list[Floats]) -> Run:
+    """A run from arranged rows, with the mean of all models as its default."""
+    models = tuple(dict.fromkeys(member.model for member in members))
+    packages = ("ensemble-conformal-prediction", "numpy", "scikit-learn", "torch")
+    about = {"data": data.name, "notes": data.notes, "versions": {name: version(name) for name in packages}}
     return Run(
-        name=dataset.name,
-        vocabulary=dataset.vocabulary,
-        titles={model: learners.LEARNERS[model].title for model in models},
+        name=data.name,
+        vocabulary=data.vocabulary,
+        titles={model: model for model in models},
         members=members,
         scores=scores,
-        labels=labels,
+        labels=data.labels,
         counts=(counts[0], counts[1], counts[2]),
-        ids=[dataset.ids[row] for row in order],
-        default=Settings(tuple(models), len(models)),
-        groups=None if dataset.groups is None else units,
-        metadata={name: [values[row] for row in order] for name, values in dataset.metadata.items()},
-        columns=dataset.columns,
-        about={"data": dataset.name, "seed": seed, "notes": dataset.notes, "versions": versions()},
-        arrays={f"member-{place}": member.copy for place, member in enumerate(weights)},
+        ids=data.ids,
+        default=Settings(models, len(models)),
+        groups=data.groups,
+        metadata=data.metadata,
+        columns=data.columns,
+        files=data.images.files if data.images else None,
+        about=about | ({"image_folder": str(data.images.folder)} if data.images else {}),
     )
 
 
-def versions() -> dict[str, str]:
-    packages = ("ensemble-conformal-prediction", "numpy", "scikit-learn", "torch")
-    return {package: version(package) for package in packages}
+def clear_checkpoints(dataset: Dataset, plan: Plan) -> None:
+    """Call once the run is stored."""
+    plan = plan.resolved(dataset.images is not None)
+    if any(map(is_cnn, plan.models)):
+        data, counts = arrange(dataset, plan.seed)
+        folders: list[Path] = [fitting.checkpoints(fit, data, plan.recipe) for fit in _missing(plan, data.units, counts[0], []) if is_cnn(fit.model)]
+        for folder in folders:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
-def _plan(model: str, copies: int, units: Ints, training: int, seed: int) -> list[Fit]:
-    """The folds first, then the copies. Folds and bootstrap samples take whole groups."""
-    rows, everything = np.arange(training), np.arange(len(units))
-    distinct, codes = np.unique(units[:training], return_inverse=True)
-    random = np.random.default_rng([seed, *model.encode()])
-    folds = random_parts(codes, [1] * FOLDS, [seed, 2])
-    fits = [Fit(model, None, rows[folds != fold], rows[folds == fold], _seed(random)) for fold in np.unique(folds)]
-    for copy in range(copies):
-        draws = np.bincount(random.integers(len(distinct), size=len(distinct)), minlength=len(distinct))
-        sample = np.repeat(rows, draws[codes]) if copy else rows
-        fits.append(Fit(model, copy, sample, np.setdiff1d(everything, sample), _seed(random)))
-    return fits
+def _features(data: Dataset, plan: Plan, workers: Workers, base: Run | None) -> tuple[Floats, dict[str, int]]:
+    """The feature matrix, and the width of each encoder's part of it."""
+    if data.images is None:
+        assert data.features is not None
+        return data.features, {}
+    names = dict.fromkeys([*plan.needed_encoders(), *(base.encoders if base else ())])
+    ordered = [*(name for name in plan.encoders if name in names), *(name for name in names if name not in plan.encoders)]
+    parts = [cached_features(data.images, name, workers) for name in ordered]
+    return np.hstack(parts), {name: part.shape[1] for name, part in zip(ordered, parts, strict=True)}
 
 
-def _seed(random: np.random.Generator) -> int:
-    return int(random.integers(2**31))
+def _kept(base: Run, data: Dataset) -> Iterator[Trained]:
+    places = {row: place for place, row in enumerate(data.ids)}
+    rows = [places[row] for row in base.ids]
+    for place, member in enumerate(base.members):
+        scores = np.zeros(data.labels.shape, np.float32)
+        scores[rows] = base.scores[place]
+        yield member, scores, base.arrays.get(f"member-{place}")
 
 
-def _run(fit: Fit, features: Floats, labels: Bools) -> Fitted:
-    learners.load(fit.model)
-    start = time.perf_counter()
-    weights = learners.fit(fit.model, features[fit.train], labels[fit.train], fit.seed)
-    seconds = time.perf_counter() - start
-    return Fitted(learners.score(fit.model, weights, features[fit.score]), {} if fit.copy is None else weights, seconds)
+def _missing(plan: Plan, units: Ints, training: int, members: list[Member]) -> list[Fit]:
+    """The plan's fits, without those that made these members. A first copy holds its model's folds."""
+    done = {(member.model, member.copy) for member in members}
+    fits = ((cnn_fits if is_cnn(m) else learner_fits)(m, plan.copies or 1, units, training, plan.seed) for m in plan.models)
+    return [fit for fit in chain.from_iterable(fits) if (fit.model, fit.copy or 0) not in done]
+
+
+def _carry_out(
+    fits: list[Fit], data: Dataset, features: Floats, columns: dict[str, slice], plan: Plan, workers: Workers, old: list[Trained]
+) -> Iterator[Trained]:
+    light, heavy = ([fit for fit in fits if is_cnn(fit.model) == wanted] for wanted in (False, True))
+    results = chain(
+        workers.map(fitting.fit_learner, light, features, data.labels, columns, title="Training"),
+        workers.map(fitting.fit_cnn, heavy, data, plan.recipe, title="Fine-tuning", heavy=True),
+    )
+    folded = {member.model: scores for member, scores, _ in old if not member.copy}
+    for fitted, fit in zip(results, light + heavy, strict=True):
+        if not np.isfinite(fitted.scores).all():
+            raise ValueError(f"{parts_of(fit.model)[0]} gave scores that are not numbers. Leave it out with --models.")
+        if fit.model not in folded:
+            folded[fit.model] = np.zeros(data.labels.shape, np.float32)
+        scores = folded[fit.model].copy() if fit.copy else folded[fit.model]
+        scores[fit.score] = fitted.scores
+        if fit.copy is not None:
+            yield Member(fit.model, fit.copy, fitted.seconds), scores, fitted.weights.copy

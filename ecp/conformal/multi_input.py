@@ -1,0 +1,139 @@
+"""One set from several inputs of the same case, label by label. docs/guarantees.md says when each method is valid."""
+
+import math
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from ecp.conformal.arrays import Bools, Floats, Ints, blocks
+from ecp.conformal.guarantees import per_label
+from ecp.conformal.inputs import check_alpha, check_name, read_cases, read_classes, read_groups, read_scores
+from ecp.conformal.rank_laws import SCORES, score_threshold, vote_cdf
+from ecp.conformal.truth import Truth
+
+VOTES = ("majority", "exchangeable-majority", "binomial", "beta-binomial")
+METHODS = (*VOTES, *SCORES)
+APPROXIMATE = ("binomial",)
+
+
+def multi_input_sets(
+    cal_probabilities: Any,
+    cal_classes: Any,
+    inputs: Any,
+    alpha: float = 0.1,
+    method: str = "majority",
+    seed: int = 0,
+    *,
+    groups: Any = None,
+) -> Bools:
+    """Class-conditional sets, (cases, K), for cases with several inputs each.
+
+    Args:
+        cal_probabilities: (n, K) scores of the calibration cases, higher meaning more likely.
+        cal_classes: (n,) class numbers, or (n, K) indicators for multi-label data.
+        inputs: (cases, m, K), or a list of (m, K) where m varies.
+        method: one of `METHODS`. Only `majority` stays valid where a case's inputs are more alike than
+            any two of its class, as views of one patient are. `binomial` is an approximation.
+        seed: breaks ties and draws the null law. A case's set does not depend on the other cases.
+        groups: (n,) where the calibration rows come in groups themselves. It goes with `majority` only.
+    """
+    given = read_scores(cal_probabilities)
+    if len(given.members) > 1:
+        raise ValueError("cal_probabilities must have the shape (cases, classes). Combine the members first.")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise ValueError(f"seed must be a whole number of 0 or more, not {seed!r}.")
+    truth = Truth(read_classes(cal_classes, given), read_groups(groups, given.shape[0], given.ids))
+    return MultiInput(given.members[0], truth, seed).sets(read_cases(inputs, given), alpha, method)
+
+
+def majority_of(sets: Bools) -> Bools:
+    """From (..., m, L) level-alpha/2 sets. By Markov's inequality this keeps level alpha, whatever the dependence."""
+    return 2 * np.count_nonzero(sets, axis=-2) >= sets.shape[-2]
+
+
+class MultiInput:
+    """Calibrated on checked scores. Cases are a (cases, m, L) array or a list of (m, L) arrays."""
+
+    def __init__(self, scores: Floats, truth: Truth, seed: int = 0) -> None:
+        self.table = per_label(scores[truth.rows, truth.columns], truth)
+        self.grouped, self.seed = truth.groups is not None, seed
+        self.positives = [self.table.scores[at][1:] for at in self.table.segments()]
+
+    def sets(self, cases: Floats | list[Floats], alpha: float, method: str) -> Bools:
+        alpha = check_alpha(alpha)
+        check_name("method", method, METHODS)
+        if self.grouped and method != "majority":
+            raise ValueError(f"{method} needs independent calibration rows. Use majority, or ecp.GroupedEnsemble.")
+        sets = np.empty((len(cases), len(self.positives)), bool)
+        for rows, inputs in _alike(cases, len(self.positives)):
+            sets[rows] = (self._by_votes if method in VOTES else self._by_score)(inputs, alpha, method)
+        return sets
+
+    def ranks(self, inputs: Floats) -> Iterator[Ints]:
+        """For each label in turn, the (cases, m) sorted ranks among its calibration scores, ties broken at random."""
+        flat, lots = inputs.reshape(-1, inputs.shape[2]), None
+        for labels in blocks(flat.shape[1], len(flat), cells=1 << 19):
+            for label, scores in enumerate(_columns(flat[:, labels]), labels.start):
+                positives = self.positives[label]
+                ranks = positives.searchsorted(scores).astype(np.int32)
+                if len(positives) and (tied := positives.take(ranks, mode="clip") == scores).any():
+                    lots = self._lots(inputs).ravel() if lots is None else lots
+                    theirs = np.random.default_rng([self._salt, label]).random(len(positives))
+                    ranks[tied] = np.sort(positives.searchsorted(positives) + theirs).searchsorted(ranks[tied] + lots[tied])
+                yield np.sort(ranks.reshape(inputs.shape[:2]), axis=1)
+
+    def _by_score(self, inputs: Floats, alpha: float, method: str) -> Bools:
+        m, kept = inputs.shape[1], []
+        for ranks, n in zip(self.ranks(inputs), map(len, self.positives), strict=True):
+            kept.append(SCORES[method](ranks, n, m) >= score_threshold(method, n, m, alpha, self.seed))
+        return np.transpose(kept)
+
+    def _by_votes(self, inputs: Floats, alpha: float, method: str) -> Bools:
+        m = inputs.shape[1]
+        votes = inputs >= self.table.thresholds(alpha / 2 if method.endswith("majority") else alpha)
+        if method == "majority":
+            return majority_of(votes)
+        if method == "exchangeable-majority":
+            return (2 * votes.cumsum(axis=1, dtype=np.int16) >= np.arange(1, m + 1, dtype=np.int16)[:, None]).all(axis=1)
+        sizes, which = np.unique([len(positives) for positives in self.positives], return_inverse=True)
+        laws = [_binomial_cdf(m, alpha) if method == "binomial" else vote_cdf(n, m, alpha) for n in sizes.tolist()]
+        return np.count_nonzero(votes, axis=1) >= np.array([law.searchsorted(alpha - 1e-12) for law in laws])[which]
+
+    @cached_property
+    def _salt(self) -> int:
+        return zlib.crc32(self.table.scores.astype(float)) + (int(self.seed) << 32)
+
+    def _lots(self, inputs: Floats) -> Floats:
+        """A uniform draw for each input, from the seed, its case's content and its position."""
+        seeds = ([self._salt, zlib.crc32(np.ascontiguousarray(case, float)), 1] for case in inputs)
+        return np.array([np.random.default_rng(seed).random(inputs.shape[1]) for seed in seeds])
+
+
+def _binomial_cdf(m: int, alpha: float) -> Floats:
+    logs = (math.log(math.comb(m, v)) + v * math.log1p(-alpha) + (m - v) * math.log(alpha) for v in range(m + 1))
+    return np.cumsum([math.exp(log) for log in logs])
+
+
+def _columns(scores: Floats) -> Floats:
+    """The transpose, copied in tiles that stay in cache."""
+    columns = np.empty(scores.shape[::-1], scores.dtype)
+    for rows in blocks(*scores.shape, cells=1 << 13):
+        columns[:, rows] = scores[rows].T
+    return columns
+
+
+def _alike(cases: Floats | list[Floats], width: int) -> Iterator[tuple[slice | list[int], Floats]]:
+    """Blocks of cases with the same number of inputs."""
+    if isinstance(cases, np.ndarray):
+        yield from ((rows, cases[rows]) for rows in blocks(len(cases), cases.shape[1] * width, 1 << 25) if len(cases))
+        return
+    by_size = defaultdict(list)
+    for row, case in enumerate(cases):
+        by_size[len(case)].append(row)
+    for m, rows in by_size.items():
+        yield from ((rows[at], np.stack([cases[row] for row in rows[at]])) for at in blocks(len(rows), m * width, 1 << 25))

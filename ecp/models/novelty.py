@@ -1,0 +1,31 @@
+"""How unlike the training rows an input is, from their mean and covariance alone."""
+
+import numpy as np
+
+from ecp.conformal.arrays import Floats, Params, blocks
+from ecp.models.learners import learn_scaling, standardise
+
+AXES, SAMPLE = 64, 10_000
+
+
+def learn_shape(features: Floats, seed: int) -> Params:
+    """The covariance as its main axes, and one variance for all other directions (probabilistic PCA)."""
+    from sklearn.utils.extmath import randomized_svd
+
+    scaling = learn_scaling(features)
+    x = standardise(features[np.random.default_rng(seed).permutation(len(features))[:SAMPLE]], scaling)
+    _, values, axes = randomized_svd(x, min(AXES, x.shape[1], max(len(x) // 4, 1)), random_state=seed % 2**32)
+    rest = max(np.square(x).sum(dtype=float) - np.square(values).sum(), 0) / max(x.shape[1] - len(axes), 1)
+    variances = np.maximum(np.r_[np.square(values), rest] / len(x), 1e-3)
+    return scaling | {"axes": axes.T.astype(np.float16), "variances": variances.astype(np.float32)}
+
+
+def coordinates(features: Floats, shape: Params) -> tuple[Floats, Floats]:
+    """Each row's place on the main axes, in which near rows look alike, and its squared Mahalanobis distance."""
+    axes, variances, places, distances = shape["axes"].astype(np.float32), shape["variances"], [], []
+    for rows in blocks(*features.shape):
+        x = standardise(features[rows], shape)
+        places.append(x @ axes)
+        rest = np.square(x - places[-1] @ axes.T).sum(axis=1)
+        distances.append(np.square(places[-1]) @ (1 / variances[:-1]) + rest / variances[-1])
+    return np.concatenate(places), np.concatenate(distances)

@@ -1,0 +1,128 @@
+"""What to train, and the independent fits that it comes to."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from ecp.conformal.arrays import Ints
+from ecp.conformal.inputs import check_name
+from ecp.conformal.splits import random_parts
+from ecp.models.backbones import DEFAULT_ENCODERS, backbone
+from ecp.models.learners import LEARNERS, THESIS_LEARNERS
+from ecp.models.recipes import CNN, Recipe
+
+FOLDS, MAX_COPIES = 5, 10
+TABLE_MODELS = ("trees", "kernel", "dropout", "tuned-logistic", "logistic", "mlp")
+IMAGE_MODELS = ("dropout", "tuned-logistic")
+FAMILIES = {
+    "thesis": THESIS_LEARNERS,
+    "all": tuple(LEARNERS),
+    CNN: tuple(f"{CNN}@{name}" for name in ("efficientnet", "densenet", "convnext")),
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    models: tuple[str, ...] = ("default",)
+    """A learner, `learner@encoder`, `cnn@backbone`, or a family: default, thesis, all or cnn."""
+    copies: int | None = None
+    """By default 3 for tables and 1 for images."""
+    seed: int = 0
+    encoders: tuple[str, ...] = DEFAULT_ENCODERS
+    """Their features, joined, feed the learners that name no encoder of their own."""
+    recipe: Recipe = field(default_factory=Recipe)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Plan":
+        lists = {name: tuple(stored[name]) for name in ("models", "encoders")}
+        return cls(**stored | lists | {"recipe": Recipe(**stored["recipe"])})
+
+    def resolved(self, images: bool) -> "Plan":
+        """Checked, with families spelled out and only the encoders that are needed."""
+        families = FAMILIES | {"default": IMAGE_MODELS if images else TABLE_MODELS}
+        models = tuple(dict.fromkeys(model for name in self.models for model in families.get(name, [name])))
+        for learner, network in map(parts_of, models):
+            check_name("model", learner, [*LEARNERS, *families] if not network else [*LEARNERS, CNN])
+            if network and not images:
+                raise ValueError(f"{learner}@{network} needs images, and this dataset is a table.")
+            if network and backbone(network).library != "timm" and learner == CNN:
+                raise ValueError(f"{network} can only be a frozen encoder, as in dropout@{network}.")
+        copies = (1 if images else 3) if self.copies is None else self.copies
+        if not 1 <= copies <= MAX_COPIES:
+            raise ValueError(f"The number of copies must be from 1 to {MAX_COPIES}, not {copies}.")
+        if self.recipe.focus and not any(map(is_cnn, models)):
+            raise ValueError("--focus applies to fine-tuned networks. Add one, such as --models cnn@efficientnet.")
+        for name in self.encoders:
+            backbone(name)
+        return replace(self, models=models, copies=copies)
+
+    def needed_encoders(self) -> list[str]:
+        """At least one, which tells unfamiliar images and finds similar ones."""
+        heads = [parts_of(model)[1] for model in self.models if not is_cnn(model)]
+        return list(dict.fromkeys([*self.encoders[: None if "" in heads else 1], *filter(None, heads)]))
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One model to train. Without a `copy` it is a fold, which only scores tuning rows."""
+
+    model: str
+    copy: int | None
+    train: Ints
+    score: Ints
+    seed: int
+    validate: Ints | None = None
+
+
+def parts_of(model: str) -> tuple[str, str]:
+    """The learner, and its encoder or backbone if it names one."""
+    learner, _, network = model.partition("@")
+    return learner, network
+
+
+def is_cnn(model: str) -> bool:
+    return parts_of(model)[0] == CNN
+
+
+def title(model: str) -> str:
+    learner, network = parts_of(model)
+    if learner == CNN:
+        return f"Fine-tuned {backbone(network).title}"
+    return LEARNERS[learner].title + (f" on {backbone(network).title}" if network else "")
+
+
+def learner_fits(model: str, copies: int, units: Ints, training: int, seed: int) -> list[Fit]:
+    """The folds first, then the copies. Folds and bootstrap samples take whole groups."""
+    rows, everything = np.arange(training), np.arange(len(units))
+    distinct, codes = np.unique(units[:training], return_inverse=True)
+    random = np.random.default_rng([seed, *model.encode()])
+    folds = random_parts(codes, [1] * FOLDS, [seed, 2])
+    fits = [Fit(model, None, rows[folds != fold], rows[folds == fold], _seed(random)) for fold in np.unique(folds)]
+    for copy in range(copies):
+        draws = np.bincount(random.integers(len(distinct), size=len(distinct)), minlength=len(distinct))
+        # A learner that validates itself would find a repeated row on both sides, so it gets each row once.
+        repeats = draws if LEARNERS[parts_of(model)[0]].thesis else np.minimum(draws, 1)
+        sample = np.repeat(rows, repeats[codes]) if copy else rows
+        fits.append(Fit(model, copy, sample, np.setdiff1d(everything, sample), _seed(random)))
+    return fits
+
+
+def development_rows(units: Ints, training: int, seed: int) -> Ints:
+    """The training rows that no CNN trains on. Folds would cost too much, so a run with one tunes on these alone."""
+    return np.flatnonzero(random_parts(units[:training], (85, 15), [seed, 3]))
+
+
+def cnn_fits(model: str, copies: int, units: Ints, training: int, seed: int) -> list[Fit]:
+    """The first copy stops early on the development rows, and each further one on a Monte-Carlo split of the rest."""
+    development, random = development_rows(units, training, seed), np.random.default_rng([seed, *model.encode()])
+    rest, scored = np.setdiff1d(np.arange(training), development), np.r_[development, training : len(units)]
+    fits = [Fit(model, 0, rest, scored, _seed(random), development)]
+    for copy in range(1, copies):
+        aside = random_parts(units[rest], (85, 15), _seed(random)) == 1
+        fits.append(Fit(model, copy, rest[~aside], scored, _seed(random), rest[aside]))
+    return fits
+
+
+def _seed(random: np.random.Generator) -> int:
+    return int(random.integers(2**31))
