@@ -9,6 +9,7 @@ _PACKAGE = Path(__file__).resolve().parent
 ROOT = _PACKAGE if (_PACKAGE / "app.py").exists() else _PACKAGE.parent
 """Holds app.py, pages/ and data/: the package itself in a wheel, and the repository in a checkout."""
 EMBEDDED = ROOT / "data"
+YEAST = EMBEDDED / "yeast.csv.gz"
 
 
 def home() -> Path:

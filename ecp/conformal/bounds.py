@@ -23,3 +23,8 @@ def examples_needed(alpha: float) -> int:
 def vote_bound(alpha: float, members: int, votes: int) -> float:
     """The coverage of `votes` among level-alpha sets, whatever their dependence (Markov's inequality)."""
     return max(0, round(1 - alpha * members / (members - votes + 1), 12))
+
+
+def independent_vote_bound(alpha: float, members: int, votes: int) -> float:
+    """The thesis's Lemma 3.1.1. It assumes independent members, which members that share data are not."""
+    return sum(math.comb(members, r) * (1 - alpha) ** r * alpha ** (members - r) for r in range(votes, members + 1))

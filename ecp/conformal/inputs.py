@@ -57,8 +57,8 @@ def positions(wanted: Sequence[Hashable], given: Sequence[Hashable], kind: str, 
     return np.array([found[item] for item in wanted], dtype=np.intp)
 
 
-def read_scores(scores: Any) -> Scores:
-    """Accepts (n, L) or (M, n, L): arrays, nested lists, a data frame or a list of data frames."""
+def read_scores(scores: Any, labels: Sequence[Hashable] | None = None) -> Scores:
+    """Accepts (n, L) or (M, n, L): arrays, nested lists, a data frame or a list of them, with these `labels` if given."""
     if isinstance(scores, list | tuple) and scores and _dimensions(scores[0]) == 2:
         parts = list(scores)
         _refuse_predict_proba(parts)
@@ -71,13 +71,15 @@ def read_scores(scores: Any) -> Scores:
                 f"Scores must have the shape (cases, labels) or (members, cases, labels), not {array.shape}."
             )
         parts = [array] if array.ndim == 2 else list(array)
-    ids, names = (list(parts[0].index), list(parts[0].columns)) if _is_frame(parts[0]) else (None, None)
+    ids, names = (list(parts[0].index), list(labels or parts[0].columns)) if _is_frame(parts[0]) else (None, None)
     members = [_aligned(part, ids, names, f"the scores of member {m}") for m, part in enumerate(parts)]
     members = [member.astype(np.result_type(member, np.float32), copy=False) for member in members]
     for m, member in enumerate(members):
         if member.shape != members[0].shape:
             raise ValueError(f"Member {m} has scores of shape {member.shape}, but member 0 has {members[0].shape}.")
         check_finite(member, f"member {m}", ids, names)
+    if labels and members[0].shape[1] != len(labels):
+        raise ValueError(f"The scores have {members[0].shape[1]:,} columns, but there are {len(labels):,} labels.")
     if not members[0].shape[1]:
         raise ValueError("The scores have no label columns.")
     return Scores(members, ids, names)

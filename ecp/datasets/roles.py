@@ -44,8 +44,9 @@ class Roles:
     rest: list[str]
 
 
-def assign_roles(sheet: Sheet, options: Options) -> Roles:
-    usual = sheet.labels or _usual_labels(sheet)
+def assign_roles(sheet: Sheet, options: Options, features: bool = True) -> Roles:
+    """Without `features`, the table is a label file, so its 0/1 columns can only be labels."""
+    usual = sheet.labels or _usual_labels(sheet) or ([] if features or options.labels else _only_labels(sheet, options))
     labels = matching(sheet, options.labels) or usual
     if not labels:
         binary = [name for name in sheet.names if np.isin(sheet.indicator(name), (0, 1)).all()]
@@ -65,8 +66,8 @@ def assign_roles(sheet: Sheet, options: Options) -> Roles:
     return Roles(labels, chosen[0], chosen[1], chosen[2], metadata, rest)
 
 
-def id_column(sheet: Sheet, wanted: str | None = None) -> str | None:
-    return _choose(sheet, wanted, named_like(sheet.names, _ID))
+def id_column(sheet: Sheet, among: list[str] | None = None) -> str | None:
+    return _choose(sheet, None, named_like(sheet.names if among is None else among, _ID))
 
 
 def named_like(names: list[str], pattern: str) -> list[str]:
@@ -89,6 +90,14 @@ def _usual_labels(sheet: Sheet) -> list[str]:
     # One typo must not turn a label into a feature, nor a column such as `class_size` become a label.
     indicators = [name for name in prefixed if np.isinf(sheet.indicator(name)).mean() < 0.2]
     return indicators or named_like(sheet.names, _LABEL_LIST)[:1]
+
+
+def _only_labels(sheet: Sheet, options: Options) -> list[str]:
+    """The indicator columns, or else the one column that has no other role."""
+    others = [*matching(sheet, options.metadata), *named_like(sheet.names, f"{_ID}|{_GROUP}|{SPLIT}|sex|gender|age|male|female")]
+    free = [name for name in sheet.names if name not in others and name not in (options.id, options.group, options.split)]
+    indicators = [name for name in free if np.isinf(cells := sheet.indicator(name)).mean() < 0.2 and np.isfinite(cells).any()]
+    return indicators or (free if len(free) == 1 else [])
 
 
 def _choose(sheet: Sheet, wanted: str | None, candidates: list[str]) -> str | None:

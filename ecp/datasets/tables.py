@@ -15,7 +15,7 @@ MAX_CATEGORIES = 200
 
 def table_dataset(name: str, sheet: Sheet, options: Options, features: bool = True) -> Dataset:
     """Without `features`, as in the label file of images or scores, every other column is metadata."""
-    roles = assign_roles(sheet, options)
+    roles = assign_roles(sheet, options, features)
     labels, label_ids, keep = table_labels(sheet, roles.labels, options)
     ids = row_ids(sheet, roles.id)
     notes = _notes(roles)
@@ -42,19 +42,19 @@ def table_dataset(name: str, sheet: Sheet, options: Options, features: bool = Tr
         Vocabulary.plain(label_ids),
         encode(sheet, columns) if features else None,
         columns,
-        groups=pd.factorize(_filled(sheet, roles.group, "group").str.casefold())[0] if roles.group else None,
+        groups=pd.factorize(filled(sheet, roles.group, "group").str.casefold())[0] if roles.group else None,
         parts=_parts(sheet, roles.split) if roles.split else None,
         metadata={column: sheet.text(column).tolist() for column in [*metadata, *categorical[:12]]},
         notes=notes,
     )
 
 
-def row_ids(sheet: Sheet, column: str | None) -> list[str]:
+def row_ids(sheet: Sheet, column: str | None, unique: bool = True) -> list[str]:
     """The column's values, or without one the rows' places, counted from 0."""
     if column is None:
         return [str(place) for place in range(len(sheet.frame))]
-    ids = _filled(sheet, column, "id")
-    if (repeated := ids.duplicated()).any():
+    ids = filled(sheet, column, "id")
+    if unique and (repeated := ids.duplicated()).any():
         sheet.fail(column, repeated, f"is repeated. If rows share it on purpose, pass --group {column!r} --id none.")
     return ids.tolist()
 
@@ -96,7 +96,7 @@ def _restating(sheet: Sheet, columns: list[str], labels: Bools) -> list[str]:
     return [c for c, text in values.items() if text.nunique() > 1 and text.groupby(kinds).nunique().max() == 1]
 
 
-def _filled(sheet: Sheet, column: str, role: str) -> pd.Series:
+def filled(sheet: Sheet, column: str, role: str) -> pd.Series:
     text = sheet.text(column)
     if (text == "").any():
         sheet.fail(column, text == "", f"leaves its row without a {role}. Fill it in, or pass --{role} none.")

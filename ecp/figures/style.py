@@ -23,6 +23,7 @@ METRIC_COLOURS = {
     "balanced_coverage": PURPLE,
     "all_labels_coverage": SKY,
 }
+CONFIG = {"displaylogo": False, "showSendToCloud": False, "modeBarButtonsToRemove": ["select2d", "lasso2d"]}
 PERCENT = {"tickformat": ".0%"}
 GUIDE = {"color": GREY, "dash": "dash", "width": 1.5}
 

@@ -1,13 +1,19 @@
-"""A wide, heavily regularised MLP: input noise, dropout, weight decay and a one-cycle learning rate."""
+"""A wide, heavily regularised MLP: input noise, dropout, weight decay and a one-cycle learning rate.
+
+`dropout` has one output for each label. `powerset` has a softmax over whole combinations of labels,
+so it learns which labels go together, and errs differently from every other member.
+"""
 
 import math
 
 import numpy as np
+from scipy.sparse import csr_array, hstack
 
 from ecp.conformal.arrays import Bools, Floats, Params
 from ecp.conformal.stacking import sigmoid
 
 WIDTH, BATCH, STEPS = 512, 128, 400
+COMMON, MOST_COMBINATIONS = 3, 300
 
 
 def fit(name: str, x: Floats, y: Bools, seed: int) -> Params:
@@ -17,12 +23,14 @@ def fit(name: str, x: Floats, y: Bools, seed: int) -> Params:
     from ecp.models.device import best_device, mixed_precision
 
     torch.manual_seed(seed)
-    hidden, output = nn.Linear(x.shape[1], WIDTH), nn.Linear(WIDTH, y.shape[1])
-    nn.init.zeros_(output.weight)
-    output.bias.data = torch.tensor((y.sum(axis=0) + 0.5) / (len(y) + 1)).logit().float()
-    network = nn.Sequential(hidden, nn.GELU("tanh"), nn.Dropout(0.5), output).to(best_device())
-    inputs, targets = (torch.tensor(array, device=best_device()) for array in (x, y))
-    batch = max(BATCH, len(x) // 200)
+    outputs, meaning = _combinations(y) if name == "powerset" else (csr_array(y, dtype=np.float32), {})
+    prior = torch.tensor((outputs.sum(axis=0) + 0.5) / (len(y) + 1)).float()
+    hidden, last = nn.Linear(x.shape[1], WIDTH), nn.Linear(WIDTH, len(prior))
+    last.weight.data.zero_()
+    last.bias.data = prior.log() if meaning else prior.logit()
+    network = nn.Sequential(hidden, nn.GELU("tanh"), nn.Dropout(0.5), last).to(best_device())
+    loss = (nn.CrossEntropyLoss if meaning else nn.BCEWithLogitsLoss)(reduction="sum")
+    inputs, batch = torch.tensor(x, device=best_device()), max(BATCH, len(x) // 200)
     batches = math.ceil(len(x) / batch)
     epochs, rate = int(np.clip(STEPS // batches, 15, 40)), 2e-3 * min(1, math.sqrt(500 / x.shape[1]))
     optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.1, fused=True)
@@ -33,15 +41,36 @@ def fit(name: str, x: Floats, y: Bools, seed: int) -> Params:
             with mixed_precision():
                 logits = network(inputs[rows] + noise[torch.randint(len(noise), rows.shape)].roll(int(rows[0]), 1))
             optimiser.zero_grad()
-            nn.functional.binary_cross_entropy_with_logits(logits.float(), targets[rows].float(), reduction="sum").div(len(rows)).backward()
+            (loss(logits.float(), torch.from_numpy(outputs[rows.numpy()].toarray()).to(inputs)) / len(rows)).backward()
             optimiser.step()
             schedule.step()
-    return {key: value.half().cpu().numpy() for key, value in network.state_dict().items()}
+    return {key: value.half().cpu().numpy() for key, value in network.state_dict().items()} | meaning
 
 
 def score(name: str, weights: Params, x: Floats) -> Floats:
     """In NumPy, so that applying this member needs no torch."""
     w = {key: value.astype(np.float32) for key, value in weights.items()}
     z = x @ w["0.weight"].T + w["0.bias"]
-    hidden = z / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (z + 0.044715 * z * z * z)))
-    return sigmoid(hidden @ w["3.weight"].T + w["3.bias"])
+    logits = z / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (z + 0.044715 * z * z * z))) @ w["3.weight"].T + w["3.bias"]
+    if name != "powerset":
+        return sigmoid(logits)
+    chances = np.exp(logits - logits.max(axis=1, keepdims=True))
+    whole, single = np.split(chances / chances.sum(axis=1, keepdims=True), [len(w["combinations"])], axis=1)
+    return np.minimum(whole @ w["combinations"] + single * w["company"], 1)
+
+
+def _combinations(y: Bools) -> tuple[csr_array, Params]:
+    """One output for no label, one for each common combination, and one for each label.
+
+    A row with a rare combination shares itself among its labels, so no one row's labels are kept.
+    """
+    packed = np.packbits(np.vstack([np.zeros_like(y[:1]), y]), axis=1)
+    _, first, kinds, counts = np.unique(packed, return_index=True, return_inverse=True, return_counts=True, axis=0)
+    counts[0] = len(y) + COMMON  # the empty combination sorts first, and is always kept
+    common = np.argsort(-counts, kind="stable")[: min(MOST_COMBINATIONS, np.count_nonzero(counts >= COMMON))]
+    whole = kinds.ravel()[1:, None] == common
+    rare = csr_array(y & ~whole.any(axis=1, keepdims=True), dtype=np.float32)
+    shares = rare / np.maximum(rare.sum(axis=1), 1)[:, None]
+    company = (rare.sum(axis=0) + 1) / (shares.sum(axis=0) + 1)
+    meaning = {"combinations": np.unpackbits(packed[first[common]], axis=1, count=y.shape[1]), "company": company.astype(np.float32)}
+    return hstack([csr_array(whole, dtype=np.float32), shares], format="csr", dtype=np.float32), meaning

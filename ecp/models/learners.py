@@ -30,6 +30,7 @@ LEARNERS = {
     "trees": Learner("Extra trees", "trees", thesis=False),
     "kernel": Learner("Kernel ridge", "kernel", thesis=False),
     "dropout": Learner("Dropout MLP", "dropout", thesis=False),
+    "powerset": Learner("Powerset MLP", "dropout", thesis=False),
 }
 THESIS_LEARNERS = tuple(name for name, learner in LEARNERS.items() if learner.thesis)
 

@@ -1,5 +1,7 @@
 """An evaluation label by label, and case by case."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -47,6 +49,10 @@ def label_table(evaluation: Evaluation, alpha: float) -> pd.DataFrame:
         "threshold": np.where(always, np.nan, evaluation.model.thresholds(alpha)),
     }
     return pd.DataFrame(table).sort_values(["high", "coverage"], kind="stable")
+
+
+def records(table: pd.DataFrame) -> list[Any]:
+    return list(table.itertuples(index=False))
 
 
 def never_ruled_out(evaluation: Evaluation, alpha: float) -> pd.DataFrame:

@@ -38,6 +38,8 @@ class Verdict:
     achieved: Rate
     band: tuple[float, float]
     """Where 95% of splits would land, were the target kept."""
+    expected: float
+    """The mean over splits: a little above the target, as a threshold is a whole rank."""
 
     @property
     def kept(self) -> bool:
@@ -71,17 +73,26 @@ class Evaluation:
     """Calibrated on some held-out rows and measured on others, at each of the ascending `alphas`."""
 
     def __init__(self, tuned: Tuned, calibration: Ints | slice, test: Ints | slice, alphas: Sequence[float]) -> None:
-        self.run, self.settings = tuned.run, tuned.settings
+        self.tuned, self.run, self.settings = tuned, tuned.run, tuned.settings
         self.alphas = [check_alpha(alpha) for alpha in alphas]
         self.calibration, self.truth = tuned.truth.take(calibration), tuned.truth.take(test)
-        self.rows: Ints = np.arange(len(self.run.ids))[self.run.held_out][test]
+        held_out = np.arange(len(self.run.ids))[self.run.held_out]
+        self.rows: Ints = held_out[test]
         """The run's rows that are tested."""
+        self.calibration_rows: Ints = held_out[calibration]
         self.model = copy(tuned.model).calibrate_combined(tuned.combined[..., calibration, :], self.calibration)
         self.combined = tuned.combined[..., test, :]
-        self._levels = alpha_levels(self.model.p_combined(self.combined), self.alphas)
+
+    @cached_property
+    def _levels(self) -> Ints:
+        if len(self.alphas) == 1:
+            return self.model.sets_combined(self.combined, self.alphas[0]).view(np.uint8)
+        return alpha_levels(self.model.p_combined(self.combined), self.alphas)
 
     @cached_property
     def curve(self) -> list[Tally]:
+        if len(self.alphas) == 1:
+            return [Tally.of(self.sets(self.alphas[0]), self.truth, self._balance)]
         return curve(self._levels, len(self.alphas), self.truth, self._balance)
 
     def tally(self, alpha: float) -> Tally:
@@ -121,8 +132,8 @@ class Evaluation:
             examples = self.calibration.examples[self.truth.examples > 0]
             expected = 1 - np.mean(conformal_rank(alpha, examples) / (examples + 1))
         else:
-            expected = 1 - alpha + 1 / (len(self.calibration.labelled) + 1)
-        return Verdict(metric, promised, target, achieved, (max(0, target - margin), min(1, expected + margin)))
+            expected = 1 - alpha + min(alpha, 1 / (calibrated + 1))
+        return Verdict(metric, promised, target, achieved, (max(0, target - margin), min(1, expected + margin)), float(expected))
 
     @cached_property
     def is_rank(self) -> bool:
@@ -145,7 +156,7 @@ class Evaluation:
 
     @property
     def nbytes(self) -> int:
-        return 2 * self.combined.nbytes + self._levels.nbytes
+        return self.tuned.combined.nbytes + self.combined.size
 
     def metrics(self, alpha: float) -> dict[str, float]:
         ruled_in = {"cannot_rule_out": float(self.model.cannot_rule_out(alpha).sum())}

@@ -135,3 +135,29 @@ def write_json(path: Path, content: Any) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_text(encoding="utf-8"))
+
+
+def rename(name: str, new_name: str) -> None:
+    folder, goal = _own(name), named(new_name)
+    with claim(folder, overwrite=True), claim(goal):
+        folder.rename(goal)
+
+
+def delete(name: str) -> None:
+    """The run disappears in one step, so a half-deleted one is never listed."""
+    folder = _own(name)
+    with claim(folder, overwrite=True):
+        shutil.rmtree(aside := folder.with_name(f".{folder.name}.draft"), ignore_errors=True)
+        shutil.rmtree(folder.rename(aside))
+
+
+def is_embedded(folder: Path) -> bool:
+    return folder.parent == EMBEDDED
+
+
+def _own(name: str) -> Path:
+    if name not in stored():
+        raise ValueError(f"There is no run named {name!r}. The names are: {', '.join(stored())}.")
+    if is_embedded(folder := stored()[name]):
+        raise ValueError(f"{name} is an embedded example, which cannot be changed.")
+    return folder

@@ -13,7 +13,7 @@ from ecp.models.learners import LEARNERS, THESIS_LEARNERS
 from ecp.models.recipes import CNN, Recipe
 
 FOLDS, MAX_COPIES = 5, 10
-TABLE_MODELS = ("trees", "kernel", "dropout", "tuned-logistic", "logistic", "mlp")
+TABLE_MODELS = ("trees", "kernel", "dropout", "powerset", "tuned-logistic", "logistic", "mlp")
 IMAGE_MODELS = ("dropout", "tuned-logistic")
 FAMILIES = {
     "thesis": THESIS_LEARNERS,

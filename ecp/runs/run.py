@@ -73,6 +73,11 @@ class Run:
         """Whether every case has exactly one label, its class."""
         return bool((self.truth.sizes == 1).all())
 
+    @property
+    def radiology(self) -> bool:
+        """Whether its screens and exports carry the notice on research use. Any images may be medical."""
+        return bool(self.encoders) or any(self.vocabulary.kinds)
+
     def split(self, number: int = 0) -> tuple[Rows, Rows]:
         """The calibration and the test rows, counted within `held_out`. Only number 0 is the run's own split."""
         if not number:

@@ -51,7 +51,7 @@ def with_best_default(run: Run) -> Run:
     ranked = sorted(run.titles, key=lambda model: _cost(run, Settings((model,), 1)))[:10]
     teams = [Settings(tuple(ranked[:size]), size) for size in range(min(2, len(ranked)), len(ranked) + 1)]
     team = min(teams, key=lambda team: _cost(run, team) - MARGIN * min(team.size, 3))
-    wider = next((other for other in teams if other.size == max(team.size, 4)), teams[-1])
+    wider = next((other for other in teams if other.size == max(team.size, 5)), teams[-1])
     rivals = [team, *(replace(wider, aggregator=name) for name in ("stack", "weighted-mean"))]
     best = min(rivals, key=lambda rival: _cost(run, rival, crossed=True))
     return replace(run, default=replace(best, **_usual_guarantee(run)))

@@ -5,11 +5,19 @@ from typing import Any
 
 from ecp.conformal.aggregators import AGGREGATORS
 from ecp.conformal.ensemble import ConformalEnsemble
+from ecp.conformal.guarantees import GUARANTEES
 from ecp.conformal.inputs import check_name, some
 from ecp.conformal.thesis import RULES, ThesisEnsemble
 
 Model = ConformalEnsemble | ThesisEnsemble
 COMBINERS = {name: aggregator.summary for name, aggregator in AGGREGATORS.items()} | RULES
+SINGLE_LABEL = {"marginal": "per-case", "class-conditional": "per-label"}
+"""What two of the guarantees are called where every case has one class."""
+
+
+def guarantee_name(name: str) -> str:
+    check_name("guarantee", name, GUARANTEES | SINGLE_LABEL)
+    return SINGLE_LABEL.get(name, name)
 
 
 @dataclass(frozen=True)

@@ -78,6 +78,22 @@ def open_run(name: str | Path) -> Run:
     return run
 
 
+def listing() -> list[dict[str, Any]]:
+    """Every stored run and predictor. One that cannot be opened is listed with the reason."""
+    found = []
+    for name, folder in folders.stored().items():
+        row = {"name": name, "embedded": folders.is_embedded(folder)}
+        try:
+            manifest, _ = folders.read(folder)
+            with folders.reading(folder):
+                members, labels = manifest.get("members") or manifest["models"], manifest["vocabulary"]["ids"]
+                cases = f", {sum(manifest['counts']):,} cases" if "counts" in manifest else ""
+                found.append(row | {"kind": manifest["kind"], "summary": f"{len(members)} members, {len(labels):,} labels{cases}"})
+        except ValueError as error:
+            found.append(row | {"kind": "unreadable", "summary": str(error)})
+    return found
+
+
 def write_arrays(content: Path, arrays: Mapping[str, Callable[[], Params]]) -> None:
     for name, load in arrays.items():
         tensors = {key: np.require(value, requirements="C") for key, value in load().items()}

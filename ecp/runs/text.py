@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ecp.conformal.bounds import examples_needed
 from ecp.conformal.guarantees import GUARANTEES
 from ecp.metrics.sets import TITLES
+from ecp.runs.prediction import LIKELY, NOT_ASSESSED, NOTICE, POSSIBLE, Prediction
 
 if TYPE_CHECKING:
     from ecp.datasets.dataset import Dataset
@@ -16,6 +17,10 @@ MOST_LABELS = 100
 def percent(share: float) -> str:
     """90%, 99.9%: for promises, which are exact."""
     return f"{100 * share:.4g}%"
+
+
+def share(value: float) -> str:
+    return "–" if math.isnan(value) else f"{value:.1%}"
 
 
 def promise(guarantee: str, promised: float | None) -> str:
@@ -33,8 +38,9 @@ def describe_dataset(dataset: "Dataset") -> str:
     summary = dataset.summary()
     counts = sorted(zip(summary["positives"], dataset.vocabulary.names, strict=True), key=lambda pair: -pair[0])
     groups = f" in {summary['groups']:,} groups" if summary["groups"] else ""
+    inputs = "each an image" if dataset.images else f"{summary['features']:,} features"
     lines = [
-        f"{dataset.name}: {summary['rows']:,} rows{groups}, {summary['features']:,} features, {len(counts):,} labels.",
+        f"{dataset.name}: {summary['rows']:,} rows{groups}, {inputs}, {len(counts):,} labels.",
         f"A row has {summary['labels_per_row']:.2f} labels on average; {summary['rows_without_labels']:,} have none.",
         *dataset.notes,
         "",
@@ -50,7 +56,8 @@ def describe_report(report: dict[str, Any]) -> str:
     errors = report.get("standard_errors", {})
     lines = [
         f"{report['run']}: {report['aggregator']} of {', '.join(report['members'])}.",
-        f"Guarantee {report['guarantee']}, alpha {report['alpha']:g}. {promise(report['guarantee'], report['promised'])}",
+        f"Guarantee {report['guarantee']}, alpha {report['alpha']:g}.",
+        promise(report["guarantee"], report["promised"]),
     ]
     if report["critical"]:
         lines.append(f"{len(report['critical'])} critical label(s) also keep a per-label guarantee of their own.")
@@ -75,3 +82,58 @@ def describe_report(report: dict[str, Any]) -> str:
             f"that takes {examples_needed(report['alpha']):,} calibration examples.",
         ]
     return "\n".join(map(printable, lines))
+
+
+def describe_prediction(prediction: Prediction) -> str:
+    settings, names = prediction.settings, prediction.vocabulary.names
+    own = f" {len(settings.critical):,} label(s) also keep a guarantee of their own." * bool(settings.critical)
+    lines = [promise(settings.guarantee, 1 - prediction.alpha) + own, *[NOTICE] * any(prediction.vocabulary.kinds)]
+    for row, name in enumerate(prediction.inputs):
+        lines += ["", name]
+        if prediction.unfamiliar is not None and prediction.unfamiliar[row]:
+            lines.append("  Warning: this is unlike the calibration cases, so the guarantee may not apply.")
+        tiers, order = prediction.tiers(row), (-prediction.probabilities[row]).argsort(kind="stable")
+        for tier in (LIKELY, POSSIBLE, NOT_ASSESSED):
+            if labels := [names[label] for label in order[tiers[order] == tier]]:
+                more = f"; and {len(labels) - MOST_LABELS:,} more" * (len(labels) > MOST_LABELS)
+                why = " (too few examples to rule out)" * (tier == NOT_ASSESSED)
+                lines.append(f"  {tier}{why}: {'; '.join(labels[:MOST_LABELS])}{more}")
+        if not prediction.sets[row].any():
+            lines.append(f"  No label reached its threshold. The likeliest: {'; '.join(names[c] for c in order[:3])}")
+    return "\n".join(map(printable, lines))
+
+
+def describe_rules(found: dict[str, Any]) -> str:
+    lines = [f"{'Rule':<22}Primary F1  Secondary F1  Case cov.  Label cov.  Set size"]
+    for rule, scores in found["rules"].items():
+        cells = (f"{'–' if math.isnan(value) else f'{value:.3f}':>{width}}" for value, width in zip(scores.values(), (10, 14, 11, 12, 10), strict=True))
+        lines.append(f"{rule:<22}{''.join(cells)}")
+    return "\n".join([*lines, "", f"None of these has a guarantee. The best on tuning rows is {found['best_on_tuning_rows']}."])
+
+
+def describe_study(found: dict[str, Any]) -> str:
+    digits = {"case_coverage": 3, "label_coverage": 3, "set_size": 2, "macro_f1": 3}
+
+    def cell(row: dict[str, Any], metric: str) -> str:
+        mine, theirs = row.get(metric), (row["published"] or {}).get(metric)
+        text = "–" if mine is None else f"{mine['mean']:.{digits[metric]}f}"
+        text += "" if mine is None or math.isnan(mine["std"]) else f" ± {mine['std']:.{digits[metric]}f}"
+        return f"{text + ('' if theirs is None else f' ({theirs:.{digits[metric]}f})'):<23}"
+
+    seeds = len(found["seeds"])
+    lines = [
+        printable(f"{found['data']}, alpha {found['alpha']:g}: mean ± standard deviation over {seeds} seed(s) (published)."),
+        f"{'Recipe':<19}{''.join(f'{TITLES[metric]:<23}' for metric in digits)}p",
+    ]
+    for row in (row for row in found["recipes"] if "macro_f1" in row):
+        p = "–" if row["wilcoxon_p"] is None else f"{row['wilcoxon_p']:.4f}"
+        lines.append(f"{row['recipe']:<19}{''.join(cell(row, metric) for metric in digits)}{p}")
+    return "\n".join(
+        [
+            *lines,
+            "",
+            "Only the ecp rows have a guarantee; they use random splits, and the others the thesis's stratified ones.",
+            f"p is Wilcoxon's paired two-sided test of macro-F1 against {found['baseline']}. With {seeds} seed(s) it "
+            f"cannot fall below {found['smallest_p']:.4g}" + ("; pass --seeds 10 for more." if seeds < 6 else "."),
+        ]
+    )

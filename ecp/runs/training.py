@@ -36,7 +36,8 @@ def train(dataset: Dataset, plan: Plan | None = None, workers: Workers | None = 
     data, counts = arrange(dataset, plan.seed)
     features, encoders = _features(data, plan, workers, base)
     old = list(_kept(base, data)) if base else []
-    fits = _missing(plan, data.units, counts[0], [member for member, _, _ in old])
+    if not (fits := _missing(plan, data.units, counts[0], [member for member, _, _ in old])):
+        raise ValueError("The run has these members already. Name other --models, or more --copies.")
     columns = {model: feature_columns(model, encoders, len(plan.encoders)) for model in plan.models}
     trained = [*old, *_carry_out(fits, data, features, columns, plan, workers, old)]
 

@@ -1,6 +1,5 @@
 """Words and numbers for screens."""
 
-import math
 import re
 from collections.abc import Iterable
 
@@ -8,7 +7,7 @@ from ecp.metrics.rates import Rate
 
 HELP = {
     "case_coverage": "The share of a case's true labels that are in its set, averaged over cases with a label.",
-    "label_coverage": "How often a label is in the set when it is true, averaged over labels, so rare labels count fully.",
+    "label_coverage": "How often a true label is in the set, averaged over labels, so rare labels count fully.",
     "balanced_coverage": "The share of true labels that are in their sets, where a label half as common counts twice.",
     "all_labels_coverage": "The share of cases whose set holds every one of their true labels.",
     "set_size": "The number of labels in an average set. At equal coverage, fewer is better.",
@@ -21,10 +20,6 @@ def plain(text: object) -> str:
     escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(str(text).split()))
     # Links and emoji are found after escapes are read, so an invisible joiner breaks them up.
     return re.sub(r"(:(?=\S)|@|www)", "\\1\u2060", escaped, flags=re.IGNORECASE)
-
-
-def share(value: float) -> str:
-    return "–" if math.isnan(value) else f"{value:.1%}"
 
 
 def interval(rate: Rate) -> str:

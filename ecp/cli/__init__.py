@@ -1,0 +1,28 @@
+"""The command line. Commands import what they need when they run, so that --help answers at once."""
+
+import os
+import sys
+
+import typer
+
+from ecp.cli import making, managing, using
+
+cli = typer.Typer(
+    help="Label sets with a coverage guarantee, from several models' scores.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (managing.app, *making.COMMANDS, *using.COMMANDS, *managing.COMMANDS):
+    cli.command(command.__name__.rstrip("_"))(command)
+
+
+def main() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    try:
+        cli(prog_name="ecp")
+    except (ValueError, OSError) as error:
+        sys.exit("Error: " + "".join(c if c.isprintable() else " " for c in str(error)))
+    except MemoryError:
+        sys.exit("Error: There is not enough memory for this. Try fewer members, or --jobs 1.")

@@ -1,0 +1,56 @@
+"""Commands that serve the dashboard and look after stored runs."""
+
+import os
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from ecp.cli.options import Json, show
+
+Name = Annotated[str, Argument(metavar="NAME", help="A stored run or predictor.")]
+
+
+def app(
+    port: Annotated[int, Option(min=1, max=65535, help="The port to listen on.")] = 8501,
+    host: Annotated[str, Option(help="Any address but loopback opens it to others, read-only and with no login.")] = "127.0.0.1",
+    writable: Annotated[bool, Option("--writable", help="Let those others train, delete and read this machine's files.")] = False,
+) -> None:
+    """Serve the dashboard."""
+    from streamlit.web.cli import main as streamlit
+
+    from ecp.paths import ROOT
+
+    if writable:
+        os.environ["ECP_WRITABLE"] = "1"
+    streamlit(["run", str(ROOT / "app.py"), "--server.port", str(port), "--server.address", host], prog_name="streamlit")
+
+
+def runs(as_json: Json = False) -> None:
+    """List the stored runs and predictors."""
+    from ecp.runs.storage import listing
+    from ecp.runs.text import printable
+
+    found = listing()
+    show(as_json, found, lambda: "\n".join(printable(f"{row['name']:<24}{row['kind']:<11}{row['summary']}") for row in found))
+
+
+def rename(name: Name, new_name: Annotated[str, Argument(metavar="NEW")]) -> None:
+    """Rename a stored run or predictor."""
+    from ecp.runs import folders
+
+    folders.rename(name, new_name)
+    print(f"Renamed {name} to {new_name}.")
+
+
+def delete(name: Name, yes: Annotated[bool, Option("--yes", help="Do not ask first.")] = False) -> None:
+    """Delete a stored run or predictor. The data that it was made from stays."""
+    from ecp.runs import folders
+
+    if not yes:
+        typer.confirm(f"Delete {name} for good?", abort=True, err=True)
+    folders.delete(name)
+    print(f"Deleted {name}.")
+
+
+COMMANDS = (runs, rename, delete)

@@ -1,0 +1,118 @@
+"""Commands that use a run or a predictor."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from ecp.cli.options import Alpha, Choose, Guarantee, Json, Out, Overwrite, RunName, check_free, ensemble, sharing, show, write
+
+
+@sharing(choose=ensemble)
+def evaluate(
+    name: RunName,
+    choose: Choose,
+    alpha: Alpha = 0.1,
+    resplits: Annotated[int | None, Option(help="Average over this many fresh calibration/test splits.")] = None,
+    sets: Annotated[Path | None, Option(help="Write the test cases' sets to this .csv or .json file.")] = None,
+    report: Annotated[Path | None, Option(help="Write a self-contained HTML report to this file.")] = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Measure a run's ensemble on its test rows."""
+    from ecp.runs.evaluation import ALPHAS, Tuned
+    from ecp.runs.report import evaluate_run
+    from ecp.runs.storage import open_run
+    from ecp.runs.text import describe_report
+
+    for path in (sets, report):
+        check_free(path, overwrite)
+    run = open_run(name)
+    found = evaluate_run(run, choose(run), alpha, resplits)
+    if sets or report:
+        from ecp.documents.report import html_report
+        from ecp.runs.exports import test_records
+
+        evaluation = Tuned(run, choose(run)).evaluate(sorted({alpha, *ALPHAS}))
+        if sets:
+            _write_records(sets, test_records(evaluation, alpha))
+        if report:
+            write(report, html_report(evaluation, alpha).encode())
+    show(as_json, found, lambda: describe_report(found))
+
+
+def predict(
+    name: Annotated[str, Argument(metavar="RUN", help="A run's or a predictor's name or path.")],
+    inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Images or folders, tables, or members' scores.")],
+    alpha: Alpha = 0.1,
+    guarantee: Guarantee = None,
+    one_case: Annotated[bool, Option("--one-case", help="The inputs all show one case: give one set.")] = False,
+    case_column: Annotated[str | None, Option(help="Rows that share this column are one case: give each one set.")] = None,
+    out: Annotated[Path | None, Option(help="Write the sets to this .csv or .json file.")] = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Give the sets for new inputs."""
+    from ecp.runs.predictor import open_predictor
+    from ecp.runs.text import describe_prediction
+
+    check_free(out, overwrite)
+    prediction = open_predictor(name).predict(*inputs, alpha=alpha, guarantee=guarantee, cases=case_column or one_case)
+    records = prediction.records() if as_json or out else None
+    if out and records:
+        _write_records(out, records)
+    show(as_json, records, lambda: f"Wrote {len(prediction.inputs):,} sets to {out}." if out else describe_prediction(prediction))
+
+
+@sharing(choose=ensemble)
+def export(name: RunName, out: Out, choose: Choose, overwrite: Overwrite = False) -> None:
+    """Store a run's ensemble as a predictor, which holds no row, id or image."""
+    from ecp.runs import folders
+    from ecp.runs.predictor import from_run
+    from ecp.runs.storage import open_run
+
+    run, folder = open_run(name), folders.target(out)
+    if folder == folders.locate(name):
+        raise ValueError("The predictor would replace its own run. Choose another name.")
+    with folders.claim(folder, overwrite):
+        from_run(run, choose(run)).save(folder)
+    print(f"Stored the predictor in {folder}.")
+
+
+@sharing(choose=ensemble)
+def decide(
+    name: RunName,
+    choose: Choose,
+    images: Annotated[list[str] | None, Argument(metavar="[IMAGES]...", help="New images for the submission. By default, the test rows.")] = None,
+    rule: Annotated[str | None, Option(help="The rule for the submission. By default, the best on tuning rows.")] = None,
+    submission: Annotated[Path | None, Option(help="Write an ImageCLEF submission to this .zip file.")] = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Measure the ImageCLEF decision rules, which carry no guarantee, and write a submission."""
+    from ecp.runs.competition import Competition
+    from ecp.runs.storage import open_run
+    from ecp.runs.text import describe_rules
+
+    check_free(submission, overwrite)
+    if images and not submission:
+        raise ValueError("Images go into a submission. Name its file with --submission.")
+    run = open_run(name)
+    competition = Competition(run, choose(run))
+    if submission:
+        write(submission, competition.submission(rule or competition.best, images))
+        print(f"Wrote {submission} with the rule {rule or competition.best}.", file=sys.stderr)
+    found = {"best_on_tuning_rows": competition.best, "guarantee": None, "rules": competition.scoreboard}
+    show(as_json, found, lambda: describe_rules(found))
+
+
+def _write_records(path: Path, records: list[dict[str, Any]]) -> None:
+    import pandas as pd
+
+    from ecp.runs.exports import to_csv, to_json
+
+    write(path, to_json(records).encode() if path.suffix.lower() == ".json" else to_csv(pd.DataFrame(records)))
+
+
+COMMANDS = (evaluate, predict, export, decide)

@@ -1,0 +1,1 @@
+"""Self-contained HTML documents, which open offline and load nothing."""

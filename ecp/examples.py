@@ -1,0 +1,105 @@
+"""Rebuilds the embedded examples in data/: `python -m ecp.examples NAME [DATA]`. data/README.md has the details."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import typer
+from PIL import Image
+from safetensors.numpy import save_file
+
+from ecp.conformal.inputs import check_name
+from ecp.datasets import downloads
+from ecp.datasets.dataset import Dataset, Feature, Vocabulary
+from ecp.datasets.images import read_image
+from ecp.datasets.read import read_dataset
+from ecp.models.recipes import Recipe
+from ecp.paths import EMBEDDED, YEAST
+from ecp.runs import folders, gallery
+from ecp.runs.applying import apply, heat_maps
+from ecp.runs.making import Origin
+from ecp.runs.plan import Plan
+from ecp.runs.predictor import from_run, open_predictor
+from ecp.runs.run import Run
+from ecp.runs.storage import save_run
+from ecp.runs.training import train
+
+SAMPLES = {
+    "693_J2KR.dcm": ("Head CT", "MOD_CT PLN_AXIAL ORG_SKULL_AND_CONTENTS"),
+    "RG1_J2KI.dcm": ("Chest X-ray", "MOD_XRAY PLN_PA ORG_LUNG_MEDIASTINUM_PLEURA"),
+    "MR2_J2KI.dcm": ("Shoulder MR", "MOD_MRI PLN_CORONAL ORG_MUSCULOSKELETAL"),
+    "examples_overlay.dcm": ("Abdominal MR", "MOD_MRI PLN_AXIAL ORG_GASTROINTESTINAL"),
+    "RG3_J2KI.dcm": ("Leg X-ray", "MOD_XRAY PLN_AP ORG_MUSCULOSKELETAL"),
+    "US1_J2KI.dcm": ("Ultrasound", "MOD_ULTRASOUND ORG_VASCULAR_AND_LYMPHATIC"),
+}
+
+
+def yeast(_: Path | None) -> None:
+    dataset = read_dataset(YEAST)
+    run = train(dataset, Plan(("thesis",), copies=10), base=train(dataset, Plan(copies=2)))
+    _embed(run, "yeast", run.pick(run.default), origin=Origin(YEAST).to_json(), credit="Data: Yeast (Elisseeff and Weston, 2001).")
+
+
+def digits(_: Path | None) -> None:
+    """A deliberately modest classifier, which sees each digit as 3 × 3 blocks."""
+    from sklearn.datasets import load_digits
+
+    found, names = load_digits(), [str(digit) for digit in range(10)]
+    blocks = np.add.reduceat(np.add.reduceat(found.images, [0, 3, 5], 1), [0, 3, 5], 2).reshape(-1, 9).astype(np.float32)
+    labels, columns = found.target[:, None] == np.arange(10), [Feature(f"block {place}") for place in range(9)]
+    dataset = Dataset("digits", [str(row) for row in range(len(labels))], labels, Vocabulary.plain(names), blocks, columns)
+    run = train(dataset, Plan(("logistic",)))
+    _embed(run, "digits", run.pick(run.default), credit="Data: scikit-learn's digits (Alpaydin and Kaynak, 1998), cut down to 3 × 3 blocks.")
+
+
+def chest_xray(folder: Path) -> None:
+    run = train(read_dataset(folder), Plan(("cnn", "default"), recipe=Recipe(epochs=12)))
+    credit = "Data: ChestX-ray14, provided by the NIH Clinical Center (Wang et al., CVPR 2017; nihcc.app.box.com/v/ChestXray-NIHCC). Its labels were mined from reports by NIH's software."
+    _embed(run, "chest-xray", [], origin=Origin(EMBEDDED / "chest-xray14").to_json(), credit=credit)
+
+
+def radiology(folder: Path) -> None:
+    run = train(read_dataset(folder))
+    with folders.claim(gallery.PREDICTOR, overwrite=True):
+        from_run(replace(run, about=run.about | {"credit": downloads.credit("vqa-med")})).save(gallery.PREDICTOR)
+    samples(None)
+
+
+def samples(_: Path | None) -> None:
+    """Pixels only, so no DICOM field comes along. It needs the package pydicom-data."""
+    from pydicom.data import get_testdata_file
+    from sklearn.datasets import load_sample_image
+
+    pictures = [(read_image(Path(str(get_testdata_file(file, download=False)))), *about) for file, about in SAMPLES.items()]
+    pictures.append((Image.fromarray(load_sample_image("flower.jpg")), "A flower", ""))
+    gallery.FOLDER.mkdir(exist_ok=True)
+    entries = [{"title": title, "file": f"{title.lower().replace(' ', '-')}.jpg", "reference": known.split()} for _, title, known in pictures]
+    paths = [gallery.FOLDER / str(entry["file"]) for entry in entries]
+    for (picture, _, _), path in zip(pictures, paths, strict=True):
+        picture.thumbnail((768, 768))
+        picture.save(path, quality=90)
+    predictor = open_predictor(gallery.PREDICTOR)
+    outputs, heat = apply(predictor, paths), np.array([heat_maps(predictor, path) for path in paths], np.float16)
+    save_file({"scores": np.array(outputs.scores), "distances": np.array(outputs.distances), "heat": heat}, gallery.FOLDER / "gallery.safetensors")
+    folders.write_json(gallery.FOLDER / "gallery.json", entries)
+
+
+def _embed(run: Run, name: str, weights: list[int], **about: Any) -> None:
+    """Keeps the weights of these members only, and no folder of this machine."""
+    kept = [*(f"member-{place}" for place in weights), "novelty", "places"] if weights else []
+    about = {key: value for key, value in (run.about | about).items() if key != "image_folder"}
+    with folders.claim(EMBEDDED / name, overwrite=True):
+        save_run(replace(run, arrays={key: run.arrays[key] for key in kept}, about=about), EMBEDDED / name)
+
+
+def rebuild(name: str, data: Path | None = typer.Argument(None)) -> None:  # noqa: B008
+    builders: dict[str, Any] = {"yeast": yeast, "digits": digits, "chest-xray": chest_xray, "radiology": radiology, "gallery": samples}
+    check_name("example", name, builders)
+    if data is None and name in ("chest-xray", "radiology"):
+        raise typer.BadParameter(f"{name} needs the folder of its images.")
+    builders[name](data)
+
+
+if __name__ == "__main__":
+    typer.run(rebuild)

@@ -1,0 +1,95 @@
+"""From files to a stored run, with a record of where it came from."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from ecp.datasets.dataset import Dataset
+from ecp.datasets.read import read_dataset
+from ecp.datasets.roles import Options
+from ecp.paths import EMBEDDED
+from ecp.runs import folders, importing, training
+from ecp.runs.plan import Plan
+from ecp.runs.run import Run
+from ecp.runs.storage import open_run, save_run
+from ecp.tasks import Workers
+
+Tell = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A dataset's files and how to read them. With `scores`, `data` is their label file."""
+
+    data: Path
+    options: Options = field(default_factory=Options)
+    test: Path | None = None
+    scores: tuple[Path, ...] = ()
+
+    def read(self) -> Dataset:
+        return read_dataset(self.data, self.options, self.test)
+
+    def to_json(self) -> dict[str, Any]:
+        def stored(path: Path) -> str:
+            return path.name if path.parent == EMBEDDED else str(path.expanduser().resolve())
+
+        return {"data": stored(self.data), "options": asdict(self.options), "test": self.test and stored(self.test), "scores": list(map(stored, self.scores))}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Origin":
+        options = Options(**{name: tuple(v) if isinstance(v, list) else v for name, v in stored["options"].items()})
+        return cls(EMBEDDED / stored["data"], options, stored["test"] and Path(stored["test"]), tuple(map(Path, stored["scores"])))
+
+
+def train_run(
+    origin: Origin, out: str | Path, plan: Plan | None = None, workers: Workers | None = None, overwrite: bool = False, tell: Tell = print, credit: str = ""
+) -> tuple[Run, Path]:
+    folder, plan = folders.target(out), plan or Plan()
+    with folders.claim(folder, overwrite):
+        dataset = origin.read()
+        for note in dataset.notes:
+            tell(note)
+        run = _store(training.train(dataset, plan, workers), folder, {"origin": origin.to_json(), "credit": credit})
+    training.clear_checkpoints(dataset, plan)
+    return run, folder
+
+
+def import_run(origin: Origin, out: str | Path, seed: int = 0, overwrite: bool = False, tell: Tell = print) -> tuple[Run, Path]:
+    folder = folders.target(out)
+    with folders.claim(folder, overwrite):
+        run = importing.import_scores(list(origin.scores), origin.data, origin.options, seed)
+        for note in run.about["notes"]:
+            tell(note)
+        return _store(run, folder, {"origin": origin.to_json()}), folder
+
+
+def extend_run(
+    name: str, models: Sequence[str], copies: int | None, scores: list[Path], data: Path | None = None, workers: Workers | None = None
+) -> tuple[Run, Path]:
+    """An embedded run is left as it is: the larger one is stored under its name in ECP_HOME."""
+    source = folders.locate(name)
+    folder = folders.named(source.name) if folders.is_embedded(source) else source
+    with folders.claim(folder, overwrite=folder == source):
+        run = open_run(source)
+        if bool(scores) != ("imported" in run.about):
+            raise ValueError(f"{run.name} was trained here: name --models or --copies." if scores else f"{run.name} was imported: pass it more score files.")
+        if scores:
+            stored = run.about["origin"] | {"scores": run.about["origin"]["scores"] + [str(path.resolve()) for path in scores]}
+            return _store(importing.add_scores(run, scores), folder, {"origin": stored}), folder
+        origin = Origin.from_json(run.about["origin"])
+        if not (origin := replace(origin, data=data or origin.data)).data.exists():
+            raise ValueError(f"More members need the data of {run.name}, {origin.data.name}. Say where it is with --data.")
+        if (dataset := origin.read()).digest() != run.about["digest"]:
+            raise ValueError(f"{origin.data} has changed since {run.name} was trained on it. Train a new run instead.")
+        plan = Plan.from_json(run.about["plan"])
+        plan = replace(plan, models=tuple(models or run.titles), copies=copies or plan.copies)
+        larger = _store(training.train(dataset, plan, workers, base=run), folder, {"origin": origin.to_json()})
+    training.clear_checkpoints(dataset, plan)
+    return larger, folder
+
+
+def _store(run: Run, folder: Path, about: dict[str, Any]) -> Run:
+    run = replace(run, name=folder.name, about=run.about | about)
+    save_run(run, folder)
+    return run

@@ -1,0 +1,69 @@
+"""What the members say of new inputs, and the sets that follow."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ecp.conformal.arrays import Bools, Floats
+from ecp.datasets.dataset import Vocabulary
+from ecp.runs.settings import Settings
+
+LIKELY, POSSIBLE, NOT_ASSESSED, RULED_OUT = "Likely", "Possible", "Not assessed", "Ruled out"
+NOTICE = "Research use only, not a medical device."
+
+
+@dataclass(frozen=True)
+class Outputs:
+    names: list[str]
+    scores: list[Floats]
+    """One (n, L) array for each member."""
+    distances: Floats | None = None
+    """How unlike the training rows each input is."""
+    cases: list[str] | None = None
+
+    def take(self, rows: list[int]) -> "Outputs":
+        distances = None if self.distances is None else self.distances[rows]
+        return Outputs([self.names[row] for row in rows], [member[rows] for member in self.scores], distances)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    vocabulary: Vocabulary
+    inputs: list[str]
+    sets: Bools
+    """(n, L)"""
+    always: Bools
+    """The part of each set that cannot be ruled out, for lack of calibration examples."""
+    probabilities: Floats
+    unfamiliar: Bools | None
+    alpha: float
+    settings: Settings
+    rule: str | None = None
+    """How several inputs were joined into a case, if they were."""
+
+    def tiers(self, row: int) -> Any:
+        """Each label's tier for one input."""
+        chosen = self.sets[row]
+        conditions = [chosen & (self.probabilities[row] >= 0.5), self.always[row], chosen]
+        return np.select(conditions, [LIKELY, NOT_ASSESSED, POSSIBLE], RULED_OUT)
+
+    def records(self) -> list[dict[str, Any]]:
+        """One for each input, with its labels from the likeliest down."""
+        ids, names, records = np.array(self.vocabulary.ids, object), np.array(self.vocabulary.names, object), []
+        common = {"alpha": self.alpha, "guarantee": self.settings.guarantee}
+        common |= {"rule": self.rule} if self.rule else {}
+        common |= {"notice": NOTICE} if any(self.vocabulary.kinds) else {}
+        for row, name in enumerate(self.inputs):
+            chosen = np.flatnonzero(self.sets[row])
+            chosen = chosen[np.argsort(-self.probabilities[row, chosen], kind="stable")]
+            record = {
+                "input": name,
+                "labels": ids[chosen].tolist(),
+                "cannot_rule_out": ids[chosen[self.always[row, chosen]]].tolist(),
+                "unfamiliar": None if self.unfamiliar is None else bool(self.unfamiliar[row]),
+                "names": names[chosen].tolist(),
+                "probabilities": self.probabilities[row, chosen].astype(float).round(4).tolist(),
+            }
+            records.append(record | common)
+        return records
