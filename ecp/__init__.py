@@ -14,7 +14,17 @@ if TYPE_CHECKING:
     from ecp.runs.report import evaluate_run
     from ecp.runs.storage import open_run
 
-__all__ = ["ConformalEnsemble", "GroupedEnsemble", "ThesisEnsemble", "evaluate_run", "from_predict_proba", "multi_input_sets", "open_predictor", "open_run", "read_dataset"]
+__all__ = [
+    "ConformalEnsemble",
+    "GroupedEnsemble",
+    "ThesisEnsemble",
+    "evaluate_run",
+    "from_predict_proba",
+    "multi_input_sets",
+    "open_predictor",
+    "open_run",
+    "read_dataset",
+]
 
 # Imported on first use, so that `ecp --help` loads no NumPy.
 _HOMES = {

@@ -37,8 +37,14 @@ SAMPLES = {
 
 def yeast(_: Path | None) -> None:
     dataset = read_dataset(YEAST)
-    run = train(dataset, Plan(("thesis",), copies=10), base=train(dataset, Plan(copies=2)))
-    _embed(run, "yeast", run.pick(run.default), origin=Origin(YEAST).to_json(), credit="Data: Yeast (Elisseeff and Weston, 2001).")
+    run = train(dataset, Plan(("thesis",), copies=10), base=train(dataset, Plan(copies=1)))
+    _embed(
+        run,
+        "yeast",
+        run.pick(run.default),
+        origin=Origin(YEAST).to_json(),
+        credit="Data: Yeast (Elisseeff and Weston, 2001).",
+    )
 
 
 def digits(_: Path | None) -> None:
@@ -46,16 +52,28 @@ def digits(_: Path | None) -> None:
     from sklearn.datasets import load_digits
 
     found, names = load_digits(), [str(digit) for digit in range(10)]
-    blocks = np.add.reduceat(np.add.reduceat(found.images, [0, 3, 5], 1), [0, 3, 5], 2).reshape(-1, 9).astype(np.float32)
+    blocks = (
+        np.add.reduceat(np.add.reduceat(found.images, [0, 3, 5], 1), [0, 3, 5], 2).reshape(-1, 9).astype(np.float32)
+    )
     labels, columns = found.target[:, None] == np.arange(10), [Feature(f"block {place}") for place in range(9)]
-    dataset = Dataset("digits", [str(row) for row in range(len(labels))], labels, Vocabulary.plain(names), blocks, columns)
+    dataset = Dataset(
+        "digits", [str(row) for row in range(len(labels))], labels, Vocabulary.plain(names), blocks, columns
+    )
     run = train(dataset, Plan(("logistic",)))
-    _embed(run, "digits", run.pick(run.default), credit="Data: scikit-learn's digits (Alpaydin and Kaynak, 1998), cut down to 3 × 3 blocks.")
+    _embed(
+        run,
+        "digits",
+        run.pick(run.default),
+        credit="Data: scikit-learn's digits (Alpaydin and Kaynak, 1998), cut down to 3 × 3 blocks.",
+    )
 
 
 def chest_xray(folder: Path) -> None:
     run = train(read_dataset(folder), Plan(("cnn", "default"), recipe=Recipe(epochs=12)))
-    credit = "Data: ChestX-ray14, provided by the NIH Clinical Center (Wang et al., CVPR 2017; nihcc.app.box.com/v/ChestXray-NIHCC). Its labels were mined from reports by NIH's software."
+    credit = (
+        "Data: ChestX-ray14, provided by the NIH Clinical Center (Wang et al., CVPR 2017; "
+        "nihcc.app.box.com/v/ChestXray-NIHCC). Its labels were mined from reports by NIH's software."
+    )
     _embed(run, "chest-xray", [], origin=Origin(EMBEDDED / "chest-xray14").to_json(), credit=credit)
 
 
@@ -71,17 +89,26 @@ def samples(_: Path | None) -> None:
     from pydicom.data import get_testdata_file
     from sklearn.datasets import load_sample_image
 
-    pictures = [(read_image(Path(str(get_testdata_file(file, download=False)))), *about) for file, about in SAMPLES.items()]
+    pictures = [
+        (read_image(Path(str(get_testdata_file(file, download=False)))), *about) for file, about in SAMPLES.items()
+    ]
     pictures.append((Image.fromarray(load_sample_image("flower.jpg")), "A flower", ""))
     gallery.FOLDER.mkdir(exist_ok=True)
-    entries = [{"title": title, "file": f"{title.lower().replace(' ', '-')}.jpg", "reference": known.split()} for _, title, known in pictures]
+    entries = [
+        {"title": title, "file": f"{title.lower().replace(' ', '-')}.jpg", "reference": known.split()}
+        for _picture, title, known in pictures
+    ]
     paths = [gallery.FOLDER / str(entry["file"]) for entry in entries]
-    for (picture, _, _), path in zip(pictures, paths, strict=True):
+    for (picture, *_about), path in zip(pictures, paths, strict=True):
+        top = picture.height // 5 * (path.stem == "ultrasound")  # its header names a hospital
         picture.thumbnail((768, 768))
-        picture.save(path, quality=90)
+        picture.crop((0, top, *picture.size)).save(path, quality=90)
     predictor = open_predictor(gallery.PREDICTOR)
     outputs, heat = apply(predictor, paths), np.array([heat_maps(predictor, path) for path in paths], np.float16)
-    save_file({"scores": np.array(outputs.scores), "distances": np.array(outputs.distances), "heat": heat}, gallery.FOLDER / "gallery.safetensors")
+    save_file(
+        {"scores": np.array(outputs.scores), "distances": np.array(outputs.distances), "heat": heat},
+        gallery.FOLDER / "gallery.safetensors",
+    )
     folders.write_json(gallery.FOLDER / "gallery.json", entries)
 
 
@@ -94,7 +121,13 @@ def _embed(run: Run, name: str, weights: list[int], **about: Any) -> None:
 
 
 def rebuild(name: str, data: Path | None = typer.Argument(None)) -> None:  # noqa: B008
-    builders: dict[str, Any] = {"yeast": yeast, "digits": digits, "chest-xray": chest_xray, "radiology": radiology, "gallery": samples}
+    builders: dict[str, Any] = {
+        "yeast": yeast,
+        "digits": digits,
+        "chest-xray": chest_xray,
+        "radiology": radiology,
+        "gallery": samples,
+    }
     check_name("example", name, builders)
     if data is None and name in ("chest-xray", "radiology"):
         raise typer.BadParameter(f"{name} needs the folder of its images.")

@@ -1,6 +1,7 @@
-"""Where ecp's own files and the user's stored work are."""
+"""Where ecp's own files, the user's stored work and the server are."""
 
 import os
+import re
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -14,3 +15,7 @@ YEAST = EMBEDDED / "yeast.csv.gz"
 
 def home() -> Path:
     return Path(os.environ.get("ECP_HOME") or user_data_path("ecp", appauthor=False)).expanduser()
+
+
+def is_loopback(address: str) -> bool:
+    return address in ("localhost", "::1") or bool(re.fullmatch(r"127(\.\d+){3}", address))

@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 
 from ecp.progress import progress
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ import streamlit as st
 
 from ecp.figures.coverage import coverage_over_alpha, metrics_over_alpha
 from ecp.runs.selection import tuning_sizes
-from ecp.runs.text import percent
+from ecp.runs.text import percent, share
 from ecp.ui import cache, sidebar
-from ecp.ui.text import count, share
+from ecp.ui.text import count
 from ecp.ui.view import answer, chart, current
 
 view = current()
@@ -47,7 +47,8 @@ with right, st.container(border=True):
         st.metric(f"With {count(most, 'label')} you can promise", percent(promised) if promised else "nothing")
         st.caption(
             f"That is α = {best:g}. On the test cases it gives {curve.at(best, 'set_size'):.1f} labels, "
-            f"{share(curve.at(best, 'label_coverage'))} label coverage and {share(curve.at(best, 'case_coverage'))} case coverage."
+            f"{share(curve.at(best, 'label_coverage'))} label coverage and "
+            f"{share(curve.at(best, 'case_coverage'))} case coverage."
         )
         arguments = view.settings, best, st.session_state["exploratory"]
         st.button(f"Use α = {best:g}", on_click=sidebar.adopt, args=arguments, help="Sets α in the sidebar.")

@@ -1,7 +1,5 @@
 """One case at a time."""
 
-from functools import partial
-
 import numpy as np
 import streamlit as st
 
@@ -15,10 +13,7 @@ MOST_LABELS, NEAREST = 25, 3
 
 view = current()
 run, settings, alpha, evaluation = view.run, view.settings, view.alpha, view.evaluation
-voters = [
-    cache.remember(run, ("voter", one), partial(details.Voter, run, one))
-    for one in map(settings.alone, range(settings.size))
-]
+voters = cache.voters(run, settings)
 
 opening = st.container()
 with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -26,7 +21,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         "Show", details.CASE_FILTERS, key="show", bind="query-params", help="The most striking come first."
     )
     label = pick_label(view, "With the true label", "Any", "label", "With “Missed a label”: where this one was missed.")
-    splits = details.disagreement(voters, alpha, evaluation.rows) if kind == "Members disagree" else None
+    splits = details.disagreement(voters, alpha, evaluation.rows) if kind == details.DISAGREE else None
     rows = details.filter_cases(evaluation, alpha, kind, label, splits)
     row = pick_case(view, rows)
 if row is None:
@@ -42,7 +37,8 @@ with opening:
         f"{true - len(missed)} of its {count(true, 'true label')}" if true else "no true label, as the case has none"
     )
     if len(chosen):
-        answer(f"The set for case {name} has {count(len(chosen), 'label')}, and holds {found}.")
+        always = f" ({chosen.always.sum():,} of them in every set)" * bool(chosen.always.any())
+        answer(f"The set for case {name} has {count(len(chosen), 'label')}{always}, and holds {found}.")
     else:
         answer(f"For case {name}, no label reached its threshold.")
         st.markdown(f"That does not mean that it has none. The nearest misses: {badges(table.label[:NEAREST], 'gray')}")
@@ -81,7 +77,5 @@ with right:
     ballots = np.array([voter.keeps(alpha, evaluation.rows[row])[shown.index] for voter in voters])
     chart(votes_chart(shown, [run.title(place) for place in run.pick(settings)], ballots), "votes")
 if len(shown) < len(table):
-    st.caption(
-        f"The charts show {len(shown)} of the {len(table):,} labels: the true ones, the top of the set and the nearest misses."
-    )
+    st.caption(f"{len(shown)} of the {len(table):,} labels: the true ones, the top of the set and the nearest misses.")
 never_ruled_out(view)

@@ -3,30 +3,33 @@
 import streamlit as st
 
 from ecp.figures.coverage import coverage_by_frequency, label_intervals
-from ecp.paths import ROOT
 from ecp.runs import details
-from ecp.runs.text import percent
-from ecp.ui.text import count, share
-from ecp.ui.view import answer, chart, current, never_ruled_out
+from ecp.runs.text import percent, share
+from ecp.ui.navigation import go_to
+from ecp.ui.text import count
+from ecp.ui.view import answer, chart, current, never_ruled_out, table
 
 MOST_ROWS = 30
 
 view = current()
-table, target = details.label_table(view.evaluation, view.alpha), 1 - view.alpha
-tested = table[table.test_examples > 0]
-short, unpromised, noise = (int((table.status == s).sum()) for s in (details.SHORT, details.UNPROMISED, details.NOISE))
+labels, target = details.label_table(view.evaluation, view.alpha), 1 - view.alpha
+tested = labels[labels.test_examples > 0]
+short, unpromised, noise = (int((labels.status == s).sum()) for s in (details.SHORT, details.UNPROMISED, details.NOISE))
 
 
 def open_misses(column: int) -> None:
-    st.session_state.update(label=int(column), show="Missed a label", case=None)
-    st.switch_page(ROOT / "pages" / "cases.py")
+    go_to("cases", label=int(column), show=details.MISSES, case=None)
+
+
+def open_selected() -> None:
+    for row in st.session_state["table"].selection.rows:
+        open_misses(labels.index[row])
 
 
 if short or unpromised:
     reason = "" if short else " This method does not promise each label that much."
-    answer(
-        f"{short + unpromised:,} of {count(len(tested), 'label')} fall short of {percent(target)} beyond chance.{reason}"
-    )
+    falling = f"{short + unpromised:,} of {count(len(tested), 'label')}"
+    answer(f"{falling} fall short of {percent(target)} beyond chance.{reason}")
 else:
     dips = f" {noise:,} dip below it, by no more than the luck of one split." if noise else ""
     answer(f"None of the {count(len(tested), 'tested label')} really falls short of {percent(target)}.{dips}")
@@ -48,11 +51,11 @@ never_ruled_out(view)
 
 number = st.column_config.NumberColumn
 rates = {"coverage": "Coverage", "low": "95% from", "high": "to", "target": "Target", "precision": "Precision"}
-st.dataframe(
-    table,
-    hide_index=True,
+table(
+    labels,
+    "labels",
     key="table",
-    on_select=lambda: [open_misses(table.index[row]) for row in st.session_state["table"].selection.rows],
+    on_select=open_selected,
     selection_mode="single-row",
     column_config={
         "label": "Label",

@@ -8,10 +8,10 @@ from ecp.metrics.sets import TITLES
 from ecp.runs import details
 from ecp.runs.methods import method_name
 from ecp.runs.selection import best_single
-from ecp.runs.text import percent, promise
+from ecp.runs.text import percent, promise, share
 from ecp.ui import cache
-from ecp.ui.text import HELP, badges, count, plain, share
-from ecp.ui.view import answer, chart, current, never_ruled_out
+from ecp.ui.text import HELP, badges, count, plain
+from ecp.ui.view import answer, chart, current, never_ruled_out, table
 
 view = current()
 run, alpha, evaluation, tally, verdict = view.run, view.alpha, view.evaluation, view.tally, view.verdict
@@ -58,8 +58,8 @@ explanation.markdown(
     "A model that names only its best guesses is often wrong, and does not say how often. A **prediction set** is a "
     "shortlist instead: it keeps every label that cannot safely be ruled out.\n\n"
     f"To know what is safe, the models were first tried on {count(len(evaluation.calibration.labels), 'case')} with "
-    f"known answers. The bar for staying on the list was set low enough to keep {percent(1 - alpha)} of the true labels. "
-    "New cases of the same kind then fare as well **on average**. It is no promise about any one case.\n\n"
+    f"known answers. The bar for staying on the list was set low enough to keep {percent(1 - alpha)} of the true "
+    "labels. New cases of the same kind then fare as well **on average**. It is no promise about any one case.\n\n"
     "The price is length: the less you allow it to miss, the longer the list."
 )
 row = details.typical_case(tally)
@@ -71,10 +71,8 @@ with example.container(border=True):
     st.markdown(f"**Ruled out:** {count(int((~case.in_set).sum()), 'label')}")
 
 if (more := st.expander("Every metric", key="metrics", on_change="rerun")).open:
-    columns = {
-        name: found.metrics(alpha)
-        for name, found in zip(tallies, (evaluation, rival), strict=True)
-    }
-    table = pd.DataFrame(columns).reindex(list(TITLES)).dropna(how="all").rename(index=TITLES)
-    more.dataframe(table.round(3), height="content")
+    columns = {name: found.metrics(alpha) for name, found in zip(tallies, (evaluation, rival), strict=True)}
+    every = pd.DataFrame(columns).reindex(list(TITLES)).dropna(how="all").rename(index=TITLES)
+    with more:
+        table(every.rename_axis("Metric"), "metrics")
 st.caption(f"The best single model is chosen on tuning rows. {plain(run.about.get('credit', ''))}")

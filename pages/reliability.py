@@ -7,7 +7,7 @@ from ecp.figures.reliability import reliability_chart
 from ecp.metrics.reliability import Reliability, reliability
 from ecp.ui import cache
 from ecp.ui.text import plain
-from ecp.ui.view import answer, chart, current, pick_label
+from ecp.ui.view import answer, chart, current, pick_label, table
 
 view = current()
 run, evaluation = view.run, view.evaluation
@@ -54,8 +54,8 @@ meanings = {
     "MCE": "Maximum calibration error: the widest gap in any bin.",
     "Brier score": "The mean squared error of the probabilities.",
 }
-st.dataframe(
-    pd.DataFrame.from_dict(rows, "index", columns=list(meanings)),
-    height="content",
+table(
+    pd.DataFrame.from_dict(rows, "index", columns=list(meanings)).rename_axis("Model"),
+    "reliability",
     column_config={name: st.column_config.NumberColumn(help=text, format="%.3f") for name, text in meanings.items()},
 )

@@ -1,6 +1,6 @@
 """Which method gives the shortest sets for its coverage."""
 
-import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,26 +8,19 @@ import streamlit as st
 
 from ecp.figures.tradeoffs import equal_coverage_chart, front_chart
 from ecp.metrics.sets import TITLES
-from ecp.runs.methods import Curve, rivals
+from ecp.runs.methods import rivals
 from ecp.runs.text import percent
 from ecp.ui import cache, sidebar
 from ecp.ui.text import plain
-from ecp.ui.view import answer, chart, current
+from ecp.ui.view import answer, chart, current, gather, table
 
 view = current()
 alpha, metric = view.alpha, view.verdict.metric
 methods = rivals(view.run, view.settings)
 
-curves: list[Curve] = []
-meanwhile, shown = st.empty(), time.monotonic()
-for settings in methods:
-    curves.append(cache.curve(view.run, settings))
-    if time.monotonic() - shown > 0.3 and len(curves) < len(methods):
-        with meanwhile.container():
-            st.progress(len(curves) / len(methods), f"Measuring method {len(curves)} of {len(methods)}…")
-            chart(front_chart(curves, metric, alpha, over_alpha=True), f"so-far-{len(curves)}")
-        shown = time.monotonic() + 0.5
-meanwhile.empty()
+curves = gather(
+    methods, partial(cache.curve, view.run), lambda found, key: chart(front_chart(found, metric, alpha, True), key)
+)
 
 
 def adopt(place: int, chosen_alpha: float) -> None:
@@ -36,12 +29,16 @@ def adopt(place: int, chosen_alpha: float) -> None:
 
 sizes = [curve.size_at_coverage(metric, 1 - alpha) for curve in curves]
 level = f"{percent(1 - alpha)} {TITLES[metric].lower()}"
-if np.isnan(sizes).all():
+valid = np.where([curve.settings.thesis for curve in curves], np.nan, sizes)
+if np.isnan(valid).all():
     answer(f"No method lands on exactly {level} at any α, so they cannot be compared there. Try another α.")
 else:
-    best = int(np.nanargmin(sizes))
+    best = int(np.nanargmin(valid))
     yours = f", against {sizes[0]:.2f} for your settings" if best and not np.isnan(sizes[0]) else ""
-    answer(f"At the same {level}, {plain(curves[best].name)} has the shortest sets: {sizes[best]:.2f} labels{yours}.")
+    answer(
+        f"At the same {level}, {plain(curves[best].name)} has the shortest guaranteed sets: "
+        f"{sizes[best]:.2f} labels{yours}."
+    )
 st.caption("Measured on the test cases, where small differences are noise. Click a point to adopt its settings.")
 
 left, right = st.columns(2, gap="large")
@@ -59,7 +56,7 @@ chart(equal_coverage_chart(curves, sizes, alpha), "equal", adopt)
 
 with st.expander("The figures"):
     shown_metrics = dict.fromkeys([metric, "label_coverage", "case_coverage", "set_size", "macro_f1"])
-    table = pd.DataFrame(
+    figures = pd.DataFrame(
         {
             "Method": [curve.name for curve in curves],
             "Promises": [percent(p) if (p := c.promised[c.alphas.index(alpha)]) else "nothing" for c in curves],
@@ -67,4 +64,4 @@ with st.expander("The figures"):
             "Size at equal coverage": sizes,
         }
     )
-    st.dataframe(table.round(3), hide_index=True, height="content")
+    table(figures, "trade-offs")

@@ -8,7 +8,23 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from ecp.cli.options import Alpha, Copies, Data, Json, Labels, Out, Overwrite, RunName, Seed, Test, columns, compute, names, sharing, show
+from ecp.cli.options import (
+    Alpha,
+    Copies,
+    Data,
+    Json,
+    Labels,
+    Out,
+    Overwrite,
+    RunName,
+    Seed,
+    Test,
+    columns,
+    compute,
+    names,
+    sharing,
+    show,
+)
 
 if TYPE_CHECKING:
     from ecp.datasets.roles import Options
@@ -16,7 +32,8 @@ if TYPE_CHECKING:
     from ecp.tasks import Workers
 
 NewModels = Annotated[
-    str | None, Option(help="Models separated by commas, such as trees,mlp@clip,cnn@densenet; or default, thesis, all, cnn.")
+    str | None,
+    Option(help="Models separated by commas, such as trees,mlp@clip,cnn@densenet; or default, thesis, all, cnn."),
 ]
 
 
@@ -39,10 +56,17 @@ def train(
     seed: Seed = 0,
     models: NewModels = None,
     copies: Copies = None,
-    encoders: Annotated[str | None, Option(help="For images: clip, efficientnet, densenet, convnext, timm:NAME or open_clip:NAME/WEIGHTS.")] = None,
+    encoders: Annotated[
+        str | None,
+        Option(help="For images: clip, efficientnet, densenet, convnext, timm:NAME or open_clip:NAME/WEIGHTS."),
+    ] = None,
     epochs: Annotated[int, Option(help="For cnn models: the most epochs.")] = 20,
-    thesis_recipe: Annotated[bool, Option("--thesis-recipe", help="For cnn models: exactly the thesis's training.")] = False,
-    focus: Annotated[str | None, Option(help="For cnn models: a label or COLUMN=VALUE, whose cases get a second phase.")] = None,
+    thesis_recipe: Annotated[
+        bool, Option("--thesis-recipe", help="For cnn models: exactly the thesis's training.")
+    ] = False,
+    focus: Annotated[
+        str | None, Option(help="For cnn models: a label or COLUMN=VALUE, whose cases get a second phase.")
+    ] = None,
     phases: Annotated[str, Option(help="With --focus: two-phase or masking.")] = "two-phase",
     labels: Labels = None,
     test: Test = None,
@@ -54,7 +78,13 @@ def train(
     from ecp.runs.making import Origin, train_run
     from ecp.runs.plan import Plan
 
-    plan = Plan(names(models) or Plan.models, copies, seed, names(encoders) or Plan.encoders, Recipe(epochs, thesis_recipe, focus, phases))
+    plan = Plan(
+        names(models) or Plan.models,
+        copies,
+        seed,
+        names(encoders) or Plan.encoders,
+        Recipe(epochs, thesis_recipe, focus, phases),
+    )
     origin = Origin(data, replace(options, labels=tuple(labels or ())), test)
     _stored(*train_run(origin, out, plan, workers, overwrite, _note), as_json)
 
@@ -81,7 +111,9 @@ def import_(
 def extend(
     name: RunName,
     workers: "Workers",
-    scores: Annotated[list[Path] | None, Argument(metavar="[SCORES]...", help="For an imported run: more score files.")] = None,
+    scores: Annotated[
+        list[Path] | None, Argument(metavar="[SCORES]...", help="For an imported run: more score files.")
+    ] = None,
     models: NewModels = None,
     copies: Copies = None,
     data: Annotated[Path | None, Option(help="Where the run's data is now, if it has moved.")] = None,
@@ -149,8 +181,17 @@ def _stored(run: "Run", folder: Path, as_json: bool) -> None:
     from ecp.runs.text import printable
 
     team = f"{run.default.aggregator} of {', '.join(run.titles[model] for model in run.default.models)}"
-    facts = {"run": str(folder), "members": len(run.members), "models": run.default.models, "aggregator": run.default.aggregator}
-    show(as_json, facts, lambda: printable(f"Stored {len(run.members)} members in {folder}. The default ensemble is the {team}."))
+    facts = {
+        "run": str(folder),
+        "members": len(run.members),
+        "models": run.default.models,
+        "aggregator": run.default.aggregator,
+    }
+    show(
+        as_json,
+        facts,
+        lambda: printable(f"Stored {len(run.members)} members in {folder}. The default ensemble is the {team}."),
+    )
 
 
 COMMANDS = (inspect, train, import_, extend, fetch, reproduce)

@@ -13,17 +13,25 @@ Name = Annotated[str, Argument(metavar="NAME", help="A stored run or predictor."
 
 def app(
     port: Annotated[int, Option(min=1, max=65535, help="The port to listen on.")] = 8501,
-    host: Annotated[str, Option(help="Any address but loopback opens it to others, read-only and with no login.")] = "127.0.0.1",
-    writable: Annotated[bool, Option("--writable", help="Let those others train, delete and read this machine's files.")] = False,
+    host: Annotated[
+        str, Option(help="Any address but loopback opens it to others, read-only and with no login.")
+    ] = "127.0.0.1",
+    writable: Annotated[
+        bool, Option("--writable", help="Let those others train, delete and read this machine's files.")
+    ] = False,
 ) -> None:
     """Serve the dashboard."""
     from streamlit.web.cli import main as streamlit
 
-    from ecp.paths import ROOT
+    from ecp.paths import ROOT, is_loopback
 
     if writable:
         os.environ["ECP_WRITABLE"] = "1"
-    streamlit(["run", str(ROOT / "app.py"), "--server.port", str(port), "--server.address", host], prog_name="streamlit")
+    anyone = [] if is_loopback(host) else ["--server.allowedHosts=*"]
+    streamlit(
+        ["run", str(ROOT / "app.py"), f"--server.port={port}", f"--server.address={host}", *anyone],
+        prog_name="streamlit",
+    )
 
 
 def runs(as_json: Json = False) -> None:
@@ -32,7 +40,11 @@ def runs(as_json: Json = False) -> None:
     from ecp.runs.text import printable
 
     found = listing()
-    show(as_json, found, lambda: "\n".join(printable(f"{row['name']:<24}{row['kind']:<11}{row['summary']}") for row in found))
+    show(
+        as_json,
+        found,
+        lambda: "\n".join(printable(f"{row['name']:<24}{row['kind']:<11}{row['summary']}") for row in found),
+    )
 
 
 def rename(name: Name, new_name: Annotated[str, Argument(metavar="NEW")]) -> None:

@@ -28,7 +28,9 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already 
 Alpha = Annotated[float, Option(help="The miss rate allowed: 0.1 promises 90% coverage.")]
 Guarantee = Annotated[str | None, Option(help="per-label, per-case, balanced or all-labels, for every label.")]
 Models = Annotated[str | None, Option(help="Base models, separated by commas.")]
-Copies = Annotated[int | None, Option(help="Members of each model, up to 10. By default 3 for tables and 1 for images.")]
+Copies = Annotated[
+    int | None, Option(help="Members of each model, up to 10. By default 3 for tables and 1 for images.")
+]
 
 
 def sharing(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
@@ -36,14 +38,22 @@ def sharing(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
 
     def decorate(command: Command) -> Command:
         theirs = {name: inspect.signature(group).parameters for name, group in groups.items()}
-        own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name not in groups]
+        own = [
+            parameter for parameter in inspect.signature(command).parameters.values() if parameter.name not in groups
+        ]
 
         @wraps(command)
         def run(**given: Any) -> None:
-            made = {name: groups[name](**{option: given.pop(option) for option in options}) for name, options in theirs.items()}
+            made = {
+                name: groups[name](**{option: given.pop(option) for option in options})
+                for name, options in theirs.items()
+            }
             command(**made, **given)
 
-        every = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *(p for options in theirs.values() for p in options.values()))]
+        every = [
+            p.replace(kind=p.KEYWORD_ONLY)
+            for p in (*own, *(p for options in theirs.values() for p in options.values()))
+        ]
         run.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in every}
         return run
@@ -57,7 +67,9 @@ def columns(
     split: Annotated[str | None, Option(help="The column that says train, validation or test, or 'none'.")] = None,
     metadata: Annotated[list[str] | None, Option(help="Columns to keep for subgroups and out of the features.")] = None,
     blank: Annotated[str | None, Option(help="What a blank label means: negative, positive or drop (the row).")] = None,
-    uncertain: Annotated[str | None, Option(help="What a label of -1 means: negative, positive or drop (the row).")] = None,
+    uncertain: Annotated[
+        str | None, Option(help="What a label of -1 means: negative, positive or drop (the row).")
+    ] = None,
 ) -> "Options":
     from ecp.datasets.roles import Options
 
@@ -79,11 +91,14 @@ def compute(
 def ensemble(
     guarantee: Guarantee = None,
     aggregator: Annotated[
-        str | None, Option(help="mean, weighted-mean, vote, weighted-vote, stack; thesis-vote, thesis-average, thesis-f1-vote.")
+        str | None,
+        Option(help="mean, weighted-mean, vote, weighted-vote, stack; thesis-vote, thesis-average, thesis-f1-vote."),
     ] = None,
     models: Models = None,
     size: Annotated[int | None, Option(help="The number of members. By default one for each model.")] = None,
-    critical: Annotated[list[str] | None, Option(metavar="LABEL[=ALPHA]", help="Also hold a label to a guarantee of its own.")] = None,
+    critical: Annotated[
+        list[str] | None, Option(metavar="LABEL[=ALPHA]", help="Also hold a label to a guarantee of its own.")
+    ] = None,
     plain: Annotated[bool, Option("--plain", help="The thesis's plain quantiles, which have no guarantee.")] = False,
     resplit: Annotated[int, Option(min=0, help="Deal calibration and test rows afresh; 0 is the run's own split.")] = 0,
 ) -> Choose:

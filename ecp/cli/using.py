@@ -6,7 +6,20 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from ecp.cli.options import Alpha, Choose, Guarantee, Json, Out, Overwrite, RunName, check_free, ensemble, sharing, show, write
+from ecp.cli.options import (
+    Alpha,
+    Choose,
+    Guarantee,
+    Json,
+    Out,
+    Overwrite,
+    RunName,
+    check_free,
+    ensemble,
+    sharing,
+    show,
+    write,
+)
 
 
 @sharing(choose=ensemble)
@@ -48,7 +61,9 @@ def predict(
     alpha: Alpha = 0.1,
     guarantee: Guarantee = None,
     one_case: Annotated[bool, Option("--one-case", help="The inputs all show one case: give one set.")] = False,
-    case_column: Annotated[str | None, Option(help="Rows that share this column are one case: give each one set.")] = None,
+    case_column: Annotated[
+        str | None, Option(help="Rows that share this column are one case: give each one set.")
+    ] = None,
     out: Annotated[Path | None, Option(help="Write the sets to this .csv or .json file.")] = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
@@ -62,7 +77,11 @@ def predict(
     records = prediction.records() if as_json or out else None
     if out and records:
         _write_records(out, records)
-    show(as_json, records, lambda: f"Wrote {len(prediction.inputs):,} sets to {out}." if out else describe_prediction(prediction))
+    show(
+        as_json,
+        records,
+        lambda: f"Wrote {len(prediction.inputs):,} sets to {out}." if out else describe_prediction(prediction),
+    )
 
 
 @sharing(choose=ensemble)
@@ -84,8 +103,13 @@ def export(name: RunName, out: Out, choose: Choose, overwrite: Overwrite = False
 def decide(
     name: RunName,
     choose: Choose,
-    images: Annotated[list[str] | None, Argument(metavar="[IMAGES]...", help="New images for the submission. By default, the test rows.")] = None,
-    rule: Annotated[str | None, Option(help="The rule for the submission. By default, the best on tuning rows.")] = None,
+    images: Annotated[
+        list[str] | None,
+        Argument(metavar="[IMAGES]...", help="New images for the submission. By default, the test rows."),
+    ] = None,
+    rule: Annotated[
+        str | None, Option(help="The rule for the submission. By default, the best on tuning rows.")
+    ] = None,
     submission: Annotated[Path | None, Option(help="Write an ImageCLEF submission to this .zip file.")] = None,
     overwrite: Overwrite = False,
     as_json: Json = False,

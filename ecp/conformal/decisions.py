@@ -54,7 +54,9 @@ class Decisions:
             return mean(members) >= self.label_thresholds
         if rule == "expected-f1":
             params = learn_stack(self._members, self._labels)
-            return np.concatenate([_best_expected(stack([m[at] for m in members], params)) for at in blocks(*members[0].shape)])
+            return np.concatenate(
+                [_best_expected(stack([m[at] for m in members], params)) for at in blocks(*members[0].shape)]
+            )
         calls = self._calls(members)
         if rule == "nested":
             return np.logical_or.reduce([calls[list(team)].all(axis=0) for team in self._teams])
@@ -109,7 +111,9 @@ def _by_votes(rule: str, calls: Bools, quorum: int) -> Bools:
 
 def _grid(scores: Floats, labels: Bools) -> Floats:
     steps = np.arange(1, 100) / 100
-    return (steps if are_probabilities(scores) or not labels.any() else np.quantile(scores[labels], steps)).astype(scores.dtype)
+    return (steps if are_probabilities(scores) or not labels.any() else np.quantile(scores[labels], steps)).astype(
+        scores.dtype
+    )
 
 
 def _from_top(counts: Floats | Ints) -> Floats:

@@ -157,8 +157,8 @@ class ConformalEnsemble:
         return sets
 
     def p_combined(self, combined: Floats) -> Floats:
-        table, p = self._table("table"), np.empty(combined.shape)
-        for rows in blocks(*combined.shape, cells=1 << 24):
+        table, p = self._table("table"), np.empty_like(combined, float)
+        for rows in blocks(len(combined), combined.shape[1], cells=1 << 24):
             p[rows] = table.p_values(self._ranked(combined[rows]))
         if self.critical:
             own = self._table("critical").p_values(combined)
@@ -223,7 +223,11 @@ class ConformalEnsemble:
         return "crowding" in self.state
 
     def _divisor(self, combined: Floats) -> Any:
-        return crowd(combined, self.state["crowding"].item()) if self._by_share else self.state.get("balance.prevalence", 1)
+        return (
+            crowd(combined, self.state["crowding"].item())
+            if self._by_share
+            else self.state.get("balance.prevalence", 1)
+        )
 
     def _ranked(self, combined: Floats) -> Floats:
         return combined / self._divisor(combined) if self._by_share or self.guarantee == "balanced" else combined
@@ -259,7 +263,7 @@ def _combine(aggregator: str, state: Params, members: Members) -> Floats:
         return members[0]
     # Ranking costs a call for each label in each block, so it takes large blocks; the rest stay in cache.
     cells = 1 << (23 if AGGREGATORS[aggregator].ranks else 16)
-    combined = np.empty(members[0].shape, block(slice(0)).dtype)
-    for rows in blocks(*combined.shape, cells=cells):
+    combined: Floats = np.empty(members[0].shape, block(slice(0)).dtype)
+    for rows in blocks(len(combined), combined.shape[1], cells=cells):
         combined[rows] = block(rows)
     return combined

@@ -58,7 +58,7 @@ def positions(wanted: Sequence[Hashable], given: Sequence[Hashable], kind: str, 
 
 
 def read_scores(scores: Any, labels: Sequence[Hashable] | None = None) -> Scores:
-    """Accepts (n, L) or (M, n, L): arrays, nested lists, a data frame or a list of them, with these `labels` if given."""
+    """Accepts (n, L) or (M, n, L): arrays, nested lists, a data frame or a list of them. `labels` fixes the columns."""
     if isinstance(scores, list | tuple) and scores and _dimensions(scores[0]) == 2:
         parts = list(scores)
         _refuse_predict_proba(parts)
@@ -86,7 +86,7 @@ def read_scores(scores: Any, labels: Sequence[Hashable] | None = None) -> Scores
 
 
 def check_finite(scores: Floats, member: str, ids: Sequence[Any] | None, names: Sequence[Any] | None) -> None:
-    for rows in blocks(*scores.shape, cells=1 << 17):
+    for rows in blocks(len(scores), scores.shape[1], cells=1 << 17):
         if not np.isfinite(scores[rows]).all():
             row, label = np.argwhere(~np.isfinite(scores))[0]
             value = "NaN" if np.isnan(scores[row, label]) else "infinite"
@@ -120,14 +120,16 @@ def read_classes(classes: Any, scores: Scores) -> Bools:
     if scores.ids is not None and hasattr(classes, "iloc") and list(classes.index) != scores.ids:
         numbers = numbers[positions(scores.ids, list(classes.index), "row", "the classes")]
     if (wrong := ~np.isin(numbers, np.arange(width))).any():
-        raise ValueError(f"Classes are column numbers, 0 to {width - 1}, but row {wrong.argmax()} has {numbers[wrong][0]}.")
+        raise ValueError(
+            f"Classes are column numbers, 0 to {width - 1}, but row {wrong.argmax()} has {numbers[wrong][0]}."
+        )
     return numbers[:, None] == np.arange(width)
 
 
 def read_cases(inputs: Any, like: Scores) -> Floats | list[Floats]:
     """Several inputs for each case: (cases, m, L), or a list of (m, L)."""
     whole = not isinstance(inputs, list | tuple)
-    cases = _numbers(inputs, "The inputs") if whole else list(inputs)
+    cases: Any = _numbers(inputs, "The inputs") if whole else list(inputs)
     if whole and cases.ndim != 3:
         raise ValueError(f"The inputs must have the shape (cases, inputs, classes), not {cases.shape}.")
     for row, case in enumerate(cases):
@@ -136,7 +138,8 @@ def read_cases(inputs: Any, like: Scores) -> Floats | list[Floats]:
             case = cases[row] = _aligned(case, ids, like.names, f"the inputs of case {row}")
         if case.ndim != 2 or not 1 <= len(case) <= MAX_INPUTS or case.shape[1] != like.shape[1]:
             raise ValueError(
-                f"Case {row} has inputs of shape {case.shape}. It needs 1 to {MAX_INPUTS:,} rows of {like.shape[1]} scores."
+                f"Case {row} has inputs of shape {case.shape}. It needs 1 to {MAX_INPUTS:,} rows of "
+                f"{like.shape[1]} scores."
             )
         check_finite(case, f"case {row}", None, like.names)
     return cases

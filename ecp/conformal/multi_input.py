@@ -84,7 +84,9 @@ class MultiInput:
                 if len(positives) and (tied := positives.take(ranks, mode="clip") == scores).any():
                     lots = self._lots(inputs).ravel() if lots is None else lots
                     theirs = np.random.default_rng([self._salt, label]).random(len(positives))
-                    ranks[tied] = np.sort(positives.searchsorted(positives) + theirs).searchsorted(ranks[tied] + lots[tied])
+                    ranks[tied] = np.sort(positives.searchsorted(positives) + theirs).searchsorted(
+                        ranks[tied] + lots[tied]
+                    )
                 yield np.sort(ranks.reshape(inputs.shape[:2]), axis=1)
 
     def _by_score(self, inputs: Floats, alpha: float, method: str) -> Bools:
@@ -99,18 +101,20 @@ class MultiInput:
         if method == "majority":
             return majority_of(votes)
         if method == "exchangeable-majority":
-            return (2 * votes.cumsum(axis=1, dtype=np.int16) >= np.arange(1, m + 1, dtype=np.int16)[:, None]).all(axis=1)
+            return (2 * votes.cumsum(axis=1, dtype=np.int16) >= np.arange(1, m + 1, dtype=np.int16)[:, None]).all(
+                axis=1
+            )
         sizes, which = np.unique([len(positives) for positives in self.positives], return_inverse=True)
         laws = [_binomial_cdf(m, alpha) if method == "binomial" else vote_cdf(n, m, alpha) for n in sizes.tolist()]
         return np.count_nonzero(votes, axis=1) >= np.array([law.searchsorted(alpha - 1e-12) for law in laws])[which]
 
     @cached_property
     def _salt(self) -> int:
-        return zlib.crc32(self.table.scores.astype(float)) + (int(self.seed) << 32)
+        return zlib.crc32(self.table.scores.astype(float).data) + (int(self.seed) << 32)
 
     def _lots(self, inputs: Floats) -> Floats:
         """A uniform draw for each input, from the seed, its case's content and its position."""
-        seeds = ([self._salt, zlib.crc32(np.ascontiguousarray(case, float)), 1] for case in inputs)
+        seeds = ([self._salt, zlib.crc32(np.ascontiguousarray(case, float).data), 1] for case in inputs)
         return np.array([np.random.default_rng(seed).random(inputs.shape[1]) for seed in seeds])
 
 
@@ -122,7 +126,7 @@ def _binomial_cdf(m: int, alpha: float) -> Floats:
 def _columns(scores: Floats) -> Floats:
     """The transpose, copied in tiles that stay in cache."""
     columns = np.empty(scores.shape[::-1], scores.dtype)
-    for rows in blocks(*scores.shape, cells=1 << 13):
+    for rows in blocks(len(scores), scores.shape[1], cells=1 << 13):
         columns[:, rows] = scores[rows].T
     return columns
 
@@ -136,4 +140,6 @@ def _alike(cases: Floats | list[Floats], width: int) -> Iterator[tuple[slice | l
     for row, case in enumerate(cases):
         by_size[len(case)].append(row)
     for m, rows in by_size.items():
-        yield from ((rows[at], np.stack([cases[row] for row in rows[at]])) for at in blocks(len(rows), m * width, 1 << 25))
+        yield from (
+            (rows[at], np.stack([cases[row] for row in rows[at]])) for at in blocks(len(rows), m * width, 1 << 25)
+        )

@@ -61,5 +61,5 @@ class Table(NamedTuple):
     def thresholds(self, alpha: float | Floats) -> Floats:
         """For each segment, the least score whose p-value exceeds alpha; -inf where all do."""
         sizes = np.diff(self.starts, append=len(self.scores))
-        out = self.p <= (alpha if np.isscalar(alpha) else np.repeat(alpha, sizes))
+        out = self.p <= (np.repeat(alpha, sizes) if np.ndim(alpha) else alpha)
         return self.scores[self.starts + np.add.reduceat(out, self.starts, dtype=np.intp)]

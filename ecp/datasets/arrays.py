@@ -12,7 +12,11 @@ from ecp.datasets.archives import check_unpacked
 from ecp.datasets.dataset import MAX_CELLS, check_size
 from ecp.datasets.sheet import Sheet, key
 
-_MATRICES = {"features": ("features", "x", "data"), "scores": ("scores",), "labels": ("labels", "y", "targets", "target")}
+_MATRICES = {
+    "features": ("features", "x", "data"),
+    "scores": ("scores",),
+    "labels": ("labels", "y", "targets", "target"),
+}
 _SINGULAR = {"ids": "id", "groups": "group"}
 
 
@@ -24,7 +28,11 @@ def load_arrays(path: Path) -> dict[str, Any]:
         loaded = np.load(path, mmap_mode="r", allow_pickle=False)
         return {"": np.asarray(loaded)} if isinstance(loaded, np.ndarray) else dict(loaded)
     except (ValueError, EOFError, zipfile.BadZipFile, MemoryError) as error:
-        cause = "it holds Python objects, which are never loaded; save numbers or str arrays" if "pickle" in str(error) else error
+        cause = (
+            "it holds Python objects, which are never loaded; save numbers or str arrays"
+            if "pickle" in str(error)
+            else error
+        )
         raise ValueError(f"{path.name} cannot be read as NumPy arrays: {cause}.") from None
 
 
@@ -40,7 +48,9 @@ def read_arrays(path: Path) -> Sheet:
     if len({len(frame) for frame in frames.values()}) > 1:
         raise ValueError(f"{path.name} has {' but '.join(f'{len(f):,} rows of {r}' for r, f in frames.items())}.")
     count = len(next(iter(frames.values())))
-    columns = {_SINGULAR.get(n, n): _text(a) for n, a in arrays.items() if a.shape == (count,) and not n.endswith("names")}
+    columns = {
+        _SINGULAR.get(n, n): _text(a) for n, a in arrays.items() if a.shape == (count,) and not n.endswith("names")
+    }
     frame = pd.concat([pd.DataFrame(columns, index=range(count)), *frames.values()], axis=1)
     sheet = Sheet(path.name, frame)
     if "labels" in frames:
@@ -53,7 +63,9 @@ def _frame(path: Path, role: str, array: Any, others: dict[str, Any]) -> pd.Data
     if array.ndim == 1 and role in ("labels", ""):
         return pd.DataFrame({"class": _text(array)})
     if array.ndim != 2 or array.dtype.kind not in "biuf":
-        raise ValueError(f"{path.name}: the {role or 'array'} must be numbers, rows × columns, not {array.dtype} {array.shape}.")
+        raise ValueError(
+            f"{path.name}: the {role or 'array'} must be numbers, rows × columns, not {array.dtype} {array.shape}."
+        )
     check_size(path.name, *array.shape)
     names = others.get("featurenames" if role == "features" else "labelnames")
     if names is not None and names.shape != array.shape[1:]:

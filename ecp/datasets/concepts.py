@@ -24,7 +24,7 @@ def concept_files(files: Files) -> list[Path]:
 
 def concept_vocabulary(ids: list[str], files: Files) -> Vocabulary:
     """A concept not known to be a modality, a plane or anatomy counts as a finding, which is the safe side."""
-    names, kinds = {}, dict(_KINDS)
+    names, kinds = dict[str, str](), dict(_KINDS)
     for path in files.matching("cui_mapping*.csv", "cui_names*.csv"):
         sheet = read_sheet(path)
         if len(sheet.names) < 2:
@@ -32,7 +32,9 @@ def concept_vocabulary(ids: list[str], files: Files) -> Vocabulary:
         cuis = sheet.text(sheet.names[0]).str.upper()
         names |= dict(zip(cuis, sheet.text(sheet.names[1]), strict=True))
         for column in named_like(sheet.names[2:], "group|kind"):
-            kinds |= {cui: _GROUPS.get(group.lower(), FINDING) for cui, group in zip(cuis, sheet.text(column), strict=True)}
+            kinds |= {
+                cui: _GROUPS.get(group.lower(), FINDING) for cui, group in zip(cuis, sheet.text(column), strict=True)
+            }
     vocabulary = Vocabulary(ids, [names.get(i.upper()) or i for i in ids], [kinds.get(i.upper(), FINDING) for i in ids])
     manual: set[str] = set()
     for sheet in map(read_sheet, files.matching("*concepts_manual.csv")):

@@ -88,6 +88,12 @@ class Dataset:
         metadata = {name: pick(values) for name, values in self.metadata.items()}
         return replace(self, ids=pick(self.ids), images=images, metadata=metadata, **picked)
 
+    def cooccurrence(self, most: int) -> tuple[Ints, Floats]:
+        """The commonest labels, and the share of the rows with each one that have each other one."""
+        common = np.argsort(-self.labels.sum(axis=0), kind="stable")[:most]
+        both = (columns := self.labels[:, common].astype(np.float32)).T @ columns
+        return common, both / np.maximum(both.diagonal(), 1)[:, None]
+
     def digest(self) -> str:
         """Changes with anything that training depends on."""
         found = hashlib.sha256(repr((self.ids, self.vocabulary.ids, self.images and self.images.digests)).encode())

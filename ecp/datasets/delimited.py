@@ -89,7 +89,7 @@ def sheet_below(source: str, cells: pd.DataFrame) -> Sheet:
     blank = body[body.iloc[:, -1].str.strip() == ""]
     for column in blank:
         blank = blank[blank[column].str.strip() == ""] if len(blank) else blank
-    kept = [column for column in body if header[column] or (body[column].str.strip() != "").any()]
+    kept = [column for column in body.columns if header[column] or (body[column].str.strip() != "").any()]
     body = body[kept].drop(index=blank.index)
     return Sheet(source, body.set_axis(header[kept].tolist(), axis=1))
 

@@ -1,16 +1,18 @@
-"""DICOM pixels. No other field leaves this file, so no patient field can be shown, logged or exported."""
+"""DICOM pixels. No text leaves this file, so no patient field can be shown, logged or exported."""
 
-import io
 import warnings
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import Image
 
 from ecp.datasets.images import Pixels, check_pixels, stretch
 
+CT_WINDOWS = {"Brain": (0, 80), "Soft tissue": (-160, 240), "Lung": (-1350, 150), "Bone": (-500, 1300)}
+"""Black and white, in Hounsfield units."""
 
-def read_dicom(file: io.BufferedIOBase) -> Image.Image:
+
+def read_dicom(file: BinaryIO, window: tuple[float, float] | None = None) -> Image.Image:
     """Of several frames, the middle one."""
     import pydicom
     from pydicom import pixels, uid
@@ -34,14 +36,19 @@ def read_dicom(file: io.BufferedIOBase) -> Image.Image:
             return Image.fromarray(stretch(colours, 0, 255 if colours.max() < 256 else 65535))
         if values.ndim == 3:
             return Image.fromarray(stretch(values, 0, 2**dicom.BitsStored - 1))
-        grey = _window(pixels.apply_modality_lut(values, _holder(dicom, frame, "PixelValueTransformation")), dicom, frame)
-    return Image.fromarray(255 - grey if dicom.PhotometricInterpretation == "MONOCHROME1" else grey)
+        values = pixels.apply_modality_lut(values, _holder(dicom, frame, "PixelValueTransformation"))
+        grey = stretch(values, *window) if window else _window(values, dicom, frame)
+    image = Image.fromarray(255 - grey if dicom.PhotometricInterpretation == "MONOCHROME1" else grey)
+    image.info["ct"] = dicom.get("Modality") == "CT"
+    return image
 
 
 def _holder(dicom: Any, frame: int, group: str) -> Any:
     """Enhanced multi-frame files keep their rescale and window in functional groups."""
     frames, shared = (dicom.get(f"{which}FunctionalGroupsSequence") or [] for which in ("PerFrame", "Shared"))
-    return next((found[0] for item in (*frames[frame : frame + 1], *shared) if (found := item.get(f"{group}Sequence"))), dicom)
+    return next(
+        (found[0] for item in (*frames[frame : frame + 1], *shared) if (found := item.get(f"{group}Sequence"))), dicom
+    )
 
 
 def _window(values: Any, dicom: Any, frame: int) -> Pixels:

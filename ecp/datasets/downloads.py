@@ -30,11 +30,19 @@ def _zenodo(record: int, *files: str) -> tuple[str, ...]:
     return tuple(f"https://zenodo.org/records/{record}/files/{file}?download=1" for file in files)
 
 
-_ROCO = [f"{part}_{file}" for file in ("concepts.csv", "concepts_manual.csv", "images.zip") for part in ("train", "valid", "test")]
+_ROCO = [
+    f"{part}_{file}"
+    for file in ("concepts.csv", "concepts_manual.csv", "images.zip")
+    for part in ("train", "valid", "test")
+]
 _COCO = ("annotations/annotations_trainval2014.zip", "zips/val2014.zip", "zips/train2014.zip")
 DOWNLOADS = {
     "emotions": Download(
-        "Emotions", "under 1 MB", "none stated; listed as public on OpenML", "Trohidis et al., 2008", ("https://www.openml.org/api/v1/json/data/40589",)
+        "Emotions",
+        "under 1 MB",
+        "none stated; listed as public on OpenML",
+        "Trohidis et al., 2008",
+        ("https://www.openml.org/api/v1/json/data/40589",),
     ),
     "vqa-med": Download(
         "VQA-Med 2019",
@@ -44,7 +52,11 @@ DOWNLOADS = {
         _zenodo(10499039, "ImageClef-2019-VQA-Med-Training.zip", "ImageClef-2019-VQA-Med-Validation.zip"),
     ),
     "rocov2": Download(
-        "ROCOv2", "6.4 GB", "Creative Commons, non-commercial use only", "Rückert et al., 2024", _zenodo(10821435, "cui_mapping.csv", "license_information.csv", *_ROCO)
+        "ROCOv2",
+        "6.4 GB",
+        "Creative Commons, non-commercial use only",
+        "Rückert et al., 2024",
+        _zenodo(10821435, "cui_mapping.csv", "license_information.csv", *_ROCO),
     ),
     "coco": Download(
         "MS-COCO 2014",
@@ -67,7 +79,7 @@ def credit(name: str) -> str:
 
 
 def fetch(name: str, folder: Path | None = None, mirror: str | None = None) -> Path:
-    """The path to train on. Finished files are not fetched again. A mirror serves the hosts' paths at another address."""
+    """The path to train on. Finished files are not fetched again. A mirror serves the hosts' paths."""
     check_name("dataset", name, DOWNLOADS)
     folder = (folder or home() / "data") / name
     folder.mkdir(parents=True, exist_ok=True)
@@ -105,7 +117,9 @@ def _download(url: str, goal: Path, mirror: str | None, finish: Callable[[Path, 
 def _keep_table(draft: Path, goal: Path) -> None:
     with draft.open("rb") as file:
         if b"," not in (first := file.readline(10_000)) or b"<" in first or b"{" in first:
-            raise ValueError(f"The host sent something other than the table {goal.name}, such as an error page. Try again later.")
+            raise ValueError(
+                f"The host sent something other than the table {goal.name}, such as an error page. Try again later."
+            )
     draft.replace(goal)
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from unicodedata import normalize
 
@@ -9,7 +10,6 @@ from ecp.conformal.inputs import some
 from ecp.datasets.images import SUFFIXES
 
 TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet")
-_NO_IMAGES = (*TABLES, ".txt", ".json", ".xml", ".md", ".zip", ".gz", ".pdf", ".html", ".npy", ".npz", ".db", ".ini")
 MAX_FILES = 2_000_000
 
 
@@ -21,18 +21,20 @@ class Files:
         for parent, folders, files in os.walk(folder, followlinks=True):
             here = Path(parent)
             looping = {name for name in folders if here.resolve().is_relative_to((here / name).resolve())}
-            folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")) and name not in looping)
+            folders[:] = sorted(
+                name for name in folders if not name.startswith((".", "__MACOSX")) and name not in looping
+            )
             prefix = "".join(f"{part}/" for part in here.relative_to(folder).parts)
             self.names += [prefix + name for name in sorted(files) if not name.startswith((".", "~$"))]
             if len(self.names) > MAX_FILES:
                 raise ValueError(f"{folder} holds more than {MAX_FILES:,} files. Choose the folder of the images.")
-        self.images = [name for name in self.names if not name.lower().endswith((*_NO_IMAGES, "dicomdir"))]
+        self.images = [name for name in self.names if _may_be_image(name)]
         self._by_stem: dict[str, list[str]] = defaultdict(list)
         for name in self.images:
             self._by_stem[_stem(_plain(name).rpartition("/")[2])].append(name)
 
     def matching(self, *patterns: str) -> list[Path]:
-        others = (name for name in self.names if name.lower().endswith(_NO_IMAGES))
+        others = (name for name in self.names if not _may_be_image(name))
         return [self.folder / name for name in others if any(map(PurePosixPath(name.lower()).match, patterns))]
 
     def candidates(self, name: str) -> list[str]:
@@ -44,8 +46,8 @@ class Files:
 
         def likeness(file: str) -> tuple[int, bool, bool]:
             file = _plain(file)
-            paths = (_stem(path).split("/")[::-1] for path in (file, wanted))
-            shared = len(os.path.commonprefix(list(paths)))
+            pairs = zip(*(_stem(path).split("/")[::-1] for path in (file, wanted)), strict=False)
+            shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
             return shared, _stem(file) == _stem(wanted), file.rpartition("/")[2] == wanted.rpartition("/")[2]
 
         likenesses = [likeness(file) for file in found]
@@ -60,6 +62,13 @@ class Files:
             if len(files) > 1:
                 raise ValueError(f"{source}: the image {name!r} could be any of {some(files)}. Give its whole path.")
         return [files[0] for files in found]
+
+
+def _may_be_image(name: str) -> bool:
+    """DICOM files often have no suffix, or end in a part of their UID."""
+    name = name.rpartition("/")[2].lower()
+    suffix = name.rpartition(".")[2] if "." in name else ""
+    return name.endswith(SUFFIXES) or (not suffix[:1].isalpha() and name not in ("dicomdir", "readme", "license"))
 
 
 def _plain(name: str) -> str:

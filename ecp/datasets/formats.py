@@ -30,7 +30,7 @@ def part_word(path: Path) -> str | None:
     return next((word for word in words if word in PARTS), None)
 
 
-def stack_sheets(paths: list[Path], words: list[str] | None = None) -> Sheet:
+def stack_sheets(paths: list[Path], words: list[str | None] | None = None) -> Sheet:
     """One table from the files of a prescribed split. By default their names say which part each one is."""
     sheets = [read_sheet(path) for path in paths]
     if len(sheets) == 1:
@@ -47,7 +47,9 @@ def stack_sheets(paths: list[Path], words: list[str] | None = None) -> Sheet:
         if extra := [name for name in frame if name not in first.frame]:
             raise ValueError(f"{sheet.source} has the column {some(extra)}, which {first.source} lacks.")
         frame = frame.set_axis([f"{row} of {sheet.source}" for row in frame.index])
-        frames.append(frame if named_like(first.names, SPLIT) else frame.join(pd.Series(part, frame.index, name="split")))
+        frames.append(
+            frame if named_like(first.names, SPLIT) else frame.join(pd.Series(part, frame.index, name="split"))
+        )
     return Sheet(" + ".join(sheet.source for sheet in sheets), pd.concat(frames), first.categories, first.labels)
 
 
@@ -66,7 +68,10 @@ def _read_workbook(path: Path) -> Sheet:
         raise ValueError(f"{path.name} is empty.")
     page = max(pages, key=lambda page: page.height * page.width)
     check_size(path.name, page.height, page.width)
-    rows = [[str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row] for row in page.to_python(False)]
+    rows = [
+        [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row]
+        for row in page.to_python(False)
+    ]
     cells = pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype="str")
     source = path.name + f" (sheet {page.name})" * (len(pages) > 1)
     return sheet_below(source, cells.iloc[header_row(rows[:HEAD_ROWS]) :])
@@ -80,7 +85,7 @@ def _read_parquet(path: Path) -> Sheet:
     except (pa.ArrowException, OSError) as error:
         raise ValueError(f"{path.name} is not a readable Parquet file: {error}") from None
     frame = frame.reset_index(drop=frame.index.names == [None] and frame.index.dtype.kind in "iu")
-    for name in frame.select_dtypes("object", exclude="str"):  # lists of label names
+    for name in frame.columns[frame.dtypes == "object"]:  # lists of label names
         frame[name] = [";".join(map(str, cell)) + ";" if hasattr(cell, "shape") else cell for cell in frame[name]]
     return Sheet(path.name, frame.set_axis(range(1, len(frame) + 1)))
 

@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 Pixels = NDArray[np.uint8]
 
 SIZE = 224
@@ -46,11 +47,11 @@ class Images:
         return [self.folder / file for file in self.files]
 
 
-def read_image(source: Source) -> Image.Image:
-    """The picture as its maker meant it to be seen, in 8-bit grey or RGB."""
+def read_image(source: Source, window: tuple[float, float] | None = None) -> Image.Image:
+    """The picture as its maker meant it to be seen, in 8-bit grey or RGB. For display, a DICOM `window` may be set."""
     try:
         with source.open("rb") if isinstance(source, Path) else io.BytesIO(source.content) as file:
-            return _decode(file)
+            return _decode(file, window)
     except FileNotFoundError:
         raise ValueError(f"The image {source} is missing.") from None
     except Exception as error:  # decoders raise anything at all on a damaged file
@@ -68,7 +69,7 @@ def model_input(source: Source) -> Pixels:
 
 def digest(source: Source) -> str:
     """The same for copies of one picture, whatever their names, formats and metadata."""
-    return hashlib.sha256(model_input(source)).hexdigest()[:32]
+    return hashlib.sha256(model_input(source).data).hexdigest()[:32]
 
 
 def ahead(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
@@ -97,15 +98,15 @@ def stretch(values: NDArray[Any], low: float | None = None, high: float | None =
     return np.rint(scaled.clip(0, 255)).astype(np.uint8)
 
 
-def _decode(file: io.BufferedIOBase) -> Image.Image:
+def _decode(file: BinaryIO, window: tuple[float, float] | None) -> Image.Image:
     from ecp.datasets.dicom import read_dicom
 
     if file.read(132)[128:] == b"DICM":  # looked for first, as a DICOM file may begin like a TIFF
-        return read_dicom(file)
+        return read_dicom(file, window)
     try:
         opened = Image.open(file, formats=["PNG", "JPEG", "TIFF", "BMP", "WEBP"])
     except UnidentifiedImageError:
-        return read_dicom(file)
+        return read_dicom(file, window)
     check_pixels(*opened.size)
     image = ImageOps.exif_transpose(opened)
     if image.mode.startswith(("I", "F")):  # Pillow's own conversion would clip them at 255

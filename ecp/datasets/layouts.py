@@ -74,7 +74,8 @@ def _chest_xray(name: str, sheet: Sheet, files: Files, options: Options) -> Data
     """NIH hands out its images in twelve archives but one table, so a copy with only some of them is normal."""
     present = np.array([bool(files.candidates(image)) for image in sheet.text(sheet.find("Image Index"))])
     partial = 0 < float(present.mean()) < 0.95
-    notes = [f"{(~present).sum():,} rows are left out: their images, {some(sheet.text(sheet.names[0])[~present].tolist(), 2)}, are not here."]
+    absent = some(sheet.text(sheet.find("Image Index"))[~present].tolist(), 2)
+    notes = [f"{(~present).sum():,} rows are left out, as their images are not here: {absent}."]
     dataset = table_dataset(name, sheet.take(present) if partial else sheet, options, features=False)
     fields = {"Patient Age": "Age", "Patient Gender": "Sex", "Patient Sex": "Sex", "View Position": "View"}
     metadata = {title: dataset.metadata[field] for field, title in fields.items() if field in dataset.metadata}

@@ -94,9 +94,16 @@ def _usual_labels(sheet: Sheet) -> list[str]:
 
 def _only_labels(sheet: Sheet, options: Options) -> list[str]:
     """The indicator columns, or else the one column that has no other role."""
-    others = [*matching(sheet, options.metadata), *named_like(sheet.names, f"{_ID}|{_GROUP}|{SPLIT}|sex|gender|age|male|female")]
-    free = [name for name in sheet.names if name not in others and name not in (options.id, options.group, options.split)]
-    indicators = [name for name in free if np.isinf(cells := sheet.indicator(name)).mean() < 0.2 and np.isfinite(cells).any()]
+    others = [
+        *matching(sheet, options.metadata),
+        *named_like(sheet.names, f"{_ID}|{_GROUP}|{SPLIT}|sex|gender|age|male|female"),
+    ]
+    free = [
+        name for name in sheet.names if name not in others and name not in (options.id, options.group, options.split)
+    ]
+    indicators = [
+        name for name in free if np.isinf(cells := sheet.indicator(name)).mean() < 0.2 and np.isfinite(cells).any()
+    ]
     return indicators or (free if len(free) == 1 else [])
 
 

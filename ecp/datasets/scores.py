@@ -34,32 +34,52 @@ class ScoreFiles:
     cases: list[str] | None = None
 
 
-def read_score_files(paths: list[Path], labels: list[str], case_column: str | None = None, truth: Path | None = None) -> ScoreFiles:
+def read_score_files(
+    paths: list[Path], labels: list[str], case_column: str | None = None, truth: Path | None = None
+) -> ScoreFiles:
     """Every member's (n, L) scores, in the order of `labels` and of the first member's rows.
 
     `truth` is the label file, which may be one of the score files too.
     """
     stems = [path.name.removesuffix(".gz").rpartition(".")[0] for path in paths]
-    stems = stems if len(set(stems)) == len(stems) else [f"{path.parent.name} {stem}" for path, stem in zip(paths, stems, strict=True)]
+    stems = (
+        stems
+        if len(set(stems)) == len(stems)
+        else [f"{path.parent.name} {stem}" for path, stem in zip(paths, stems, strict=True)]
+    )
     found: list[tuple[str, ScoreFiles]] = []
     for path, stem in zip(paths, stems, strict=True):
         if not path.is_file():
             raise ValueError(f"There is no file {path}.")
-        parts = _arrays(path, labels) if path.suffix.lower() in (".npy", ".npz") else _tables(read_sheet(path), labels, case_column, truth is not None and path.samefile(truth))
+        parts = (
+            _arrays(path, labels)
+            if path.suffix.lower() in (".npy", ".npz")
+            else _tables(read_sheet(path), labels, case_column, truth is not None and path.samefile(truth))
+        )
         found += [(stem, part) for part in parts]
-    first, members = found[0][1], {}
+    first, members = found[0][1], dict[str, Floats]()
     count = len(next(iter(first.members.values())))
     for stem, part in found:
         for model, scores in part.members.items():
             name = f"{stem} {model}".strip() if len(paths) > 1 or not model else model
             if name in members or len(members) == MAX_MEMBERS:
-                raise ValueError(f"{name} is given twice." if name in members else f"The limit is {MAX_MEMBERS} members.")
+                raise ValueError(
+                    f"{name} is given twice." if name in members else f"The limit is {MAX_MEMBERS} members."
+                )
             if first.ids and part.ids:
-                scores = scores if part.ids == first.ids else scores[positions(first.ids, part.ids, "row", f"the scores of {name}")]
+                scores = (
+                    scores
+                    if part.ids == first.ids
+                    else scores[positions(first.ids, part.ids, "row", f"the scores of {name}")]
+                )
             elif first.ids or part.ids:
-                raise ValueError(f"Only one of {found[0][0]} and {stem} has row ids, so their rows cannot be matched safely.")
+                raise ValueError(
+                    f"Only one of {found[0][0]} and {stem} has row ids, so their rows cannot be matched safely."
+                )
             elif len(scores) != count:
-                raise ValueError(f"{name} has {len(scores):,} rows but {found[0][0]} has {count:,}, and there are no ids to match.")
+                raise ValueError(
+                    f"{name} has {len(scores):,} rows but {found[0][0]} has {count:,}, and there are no ids to match."
+                )
             check_finite(scores, name, first.ids, labels)
             members[name] = scores
     return ScoreFiles(members, first.ids, first.cases)
@@ -76,7 +96,9 @@ def score_labels(path: Path) -> list[str]:
 
 def _array_parts(path: Path) -> tuple[Floats, list[str] | None, list[str] | None]:
     arrays = {key(name): array for name, array in load_arrays(path).items()}
-    scores = next((arrays[name] for name in ("", "scores", "probabilities", "probs", "logits", "arr0") if name in arrays), None)
+    scores = next(
+        (arrays[name] for name in ("", "scores", "probabilities", "probs", "logits", "arr0") if name in arrays), None
+    )
     if scores is None or scores.ndim not in (2, 3) or scores.dtype.kind not in "biuf" or not scores.size:
         raise ValueError(f"{path.name} needs an array named scores: rows × labels, or members × rows × labels.")
     check_size(path.name, *scores.shape[-2:])
@@ -92,15 +114,21 @@ def _arrays(path: Path, labels: list[str]) -> Iterator[ScoreFiles]:
     if (names := names or (numbers if set(labels) == set(numbers) else None)) and names != labels:
         scores = scores[..., positions(labels, names, "label", path.name)]
     if scores.shape[-1] != len(labels):
-        raise ValueError(f"{path.name} has {scores.shape[-1]:,} columns of scores, but there are {len(labels):,} labels.")
-    yield ScoreFiles({"": scores} if scores.ndim == 2 else {f"{path.stem} {m + 1}": s for m, s in enumerate(scores)}, ids)
+        raise ValueError(
+            f"{path.name} has {scores.shape[-1]:,} columns of scores, but there are {len(labels):,} labels."
+        )
+    yield ScoreFiles(
+        {"": scores} if scores.ndim == 2 else {f"{path.stem} {m + 1}": s for m, s in enumerate(scores)}, ids
+    )
 
 
 def _tables(sheet: Sheet, labels: list[str], case_column: str | None, with_truth: bool) -> Iterator[ScoreFiles]:
     known = set(map(key, labels))
     others = [name for name in sheet.names if key(name) not in known]
     column, long = id_column(sheet, among=others), named_like(others, "model|member|modelname|classifier")
-    columns = _columns(sheet, [name for name in sheet.names if name != column and not (with_truth and name in labels)], labels)
+    columns = _columns(
+        sheet, [name for name in sheet.names if name != column and not (with_truth and name in labels)], labels
+    )
     models = filled(sheet, long[0], "model") if long else None
     for model in [""] if models is None else models.unique():
         rows = sheet if models is None else sheet.take((models == model).to_numpy())
@@ -122,21 +150,37 @@ def _words(name: str) -> tuple[str, ...]:
 
 def _columns(sheet: Sheet, names: list[str], labels: list[str]) -> dict[str, list[str]]:
     """For each model in the file, its column for each label. The rest of a column's name is the model's."""
-    spellings = {words[1:]: label for label in labels if len(words := _words(label)) > 1 and re.fullmatch(_TRUTH_WORDS, words[0])}
+    spellings = {
+        words[1:]: label for label in labels if len(words := _words(label)) > 1 and re.fullmatch(_TRUTH_WORDS, words[0])
+    }
     spellings |= {_words(label): label for label in labels}
     exact, models = set(labels), defaultdict[str, dict[str, str]](dict)
     for name in names:
         words = _words(name)
-        cuts = (cut for size in range(len(words), 0, -1) for cut in ((words[-size:], words[:-size]), (words[:size], words[size:])))
-        label, rest = (name, ()) if name in exact else next(((spellings[part], rest) for part, rest in cuts if part in spellings), ("", ()))
-        if label and not re.fullmatch(_TRUTH_WORDS, "".join(rest)):
-            if (other := models[" ".join(rest)].setdefault(label, name)) != name:
-                raise ValueError(f"{sheet.source} has two columns for the label {label!r}: {other!r} and {name!r}.")
+        cuts = (
+            cut
+            for size in range(len(words), 0, -1)
+            for cut in ((words[-size:], words[:-size]), (words[:size], words[size:]))
+        )
+        label, rest = (
+            (name, ())
+            if name in exact
+            else next(((spellings[part], rest) for part, rest in cuts if part in spellings), ("", ()))
+        )
+        if not label or re.fullmatch(_TRUTH_WORDS, "".join(rest)):
+            continue
+        if (other := models[" ".join(rest)].setdefault(label, name)) != name:
+            raise ValueError(f"{sheet.source} has two columns for the label {label!r}: {other!r} and {name!r}.")
     if not models:
         raise ValueError(f"{sheet.source} has no column for any of the labels {some(labels)}. It has {some(names)}.")
     most = max(map(len, models.values()))
-    models = {model: found for model, found in models.items() if len(found) > most / 2}  # type: ignore[assignment]
-    for model, found in models.items():
+    whole = {model: found for model, found in models.items() if len(found) > most / 2}
+    for model, found in whole.items():
         if missing := [label for label in labels if label not in found]:
-            raise ValueError(f"The label {some(missing)} is missing from {sheet.source}" + f", for {model}" * bool(model) + ".")
-    return {"" if len(models) == 1 and re.fullmatch(_SCORE_WORDS, model) else model: [found[label] for label in labels] for model, found in models.items()}
+            raise ValueError(
+                f"The label {some(missing)} is missing from {sheet.source}" + f", for {model}" * bool(model) + "."
+            )
+    return {
+        "" if len(whole) == 1 and re.fullmatch(_SCORE_WORDS, model) else model: [found[label] for label in labels]
+        for model, found in whole.items()
+    }

@@ -77,4 +77,6 @@ def _modality(answers: Answers) -> str | None:
             return modality
     if answer == "no" and re.fullmatch(r"is this (a ct scan|an mri image)\?", question):
         return "MRI" if "ct scan" in question else "CT"  # by far the commonest of the rest
-    return "MRI" if re.search(r"\bmri?\b|t1|t2", question) else "CT" if re.search(r"\bct\b|contrast", question) else None
+    return (
+        "MRI" if re.search(r"\bmri?\b|t1|t2", question) else "CT" if re.search(r"\bct\b|contrast", question) else None
+    )

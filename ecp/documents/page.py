@@ -19,5 +19,7 @@ class Section:
 def render(title: str, notice: str, sections: Sequence[Section]) -> str:
     from jinja2 import Template
 
-    template = Template(Path(__file__).with_suffix(".html").read_text(encoding="utf-8"), autoescape=True, trim_blocks=True)
+    template = Template(
+        Path(__file__).with_suffix(".html").read_text(encoding="utf-8"), autoescape=True, trim_blocks=True
+    )
     return template.render(title=title, notice=notice, sections=sections)

@@ -24,35 +24,64 @@ def html_report(evaluation: Evaluation, alpha: float, exploratory: bool = False)
     result = [
         promise(settings.guarantee, verdict.promised),
         f"{TITLES[verdict.metric]} on {len(evaluation.rows):,} test cases is {share(verdict.achieved.value)} "
-        f"(95% interval {share(low)} to {share(high)}), {'as expected' if verdict.kept else 'lower than chance explains'}. "
+        f"(95% interval {share(low)} to {share(high)}), "
+        f"{'as expected' if verdict.kept else 'lower than chance explains'}. "
         f"{metrics['cannot_rule_out']:,.0f} label(s) had too few examples to be ruled out, and are in every set.",
-        *["Exploratory: these settings were picked from test results, so their figures may flatter them."] * exploratory,
+        *["Exploratory: these settings were picked from test results, so their figures may flatter them."]
+        * exploratory,
     ]
     setup = [
         ("Members", ", ".join(run.title(place) for place in run.pick(settings))),
         ("Aggregator", settings.aggregator + ", plain quantiles" * settings.plain),
         ("Guarantee", f"{'none' if verdict.promised is None else settings.guarantee}, α = {alpha:g}"),
         ("Critical labels", f"{len(settings.critical):,}"),
-        ("Tuning, calibration and test rows", f"{run.counts[0]:,}; {len(evaluation.calibration_rows):,}; {len(evaluation.rows):,}"),
+        (
+            "Tuning, calibration and test rows",
+            f"{run.counts[0]:,}; {len(evaluation.calibration_rows):,}; {len(evaluation.rows):,}",
+        ),
         ("Seed and calibration/test split", f"{run.about.get('seed')}; {settings.split}"),
         ("Versions that made the run", ", ".join(f"{name} {v}" for name, v in run.about["versions"].items())),
     ]
     sections = [
-        Section("Result", result, (), [(t, f"{metrics[m]:.3f}") for m, t in TITLES.items() if not math.isnan(metrics.get(m, math.nan))]),
+        Section(
+            "Result",
+            result,
+            (),
+            [(t, f"{metrics[m]:.3f}") for m, t in TITLES.items() if not math.isnan(metrics.get(m, math.nan))],
+        ),
         Section("Settings", [run.about.get("credit", "")], (), setup),
-        Section("Achieved against target coverage", chart=_chart(coverage.coverage_over_alpha(curve, list(map(evaluation.verdict, curve.alphas)), alpha), True)),
-        Section("Set size", chart=_chart(coverage.metrics_over_alpha(curve, ["set_size"], "Labels in an average set", alpha))),
+        Section(
+            "Achieved against target coverage",
+            chart=_chart(coverage.coverage_over_alpha(curve, list(map(evaluation.verdict, curve.alphas)), alpha), True),
+        ),
+        Section(
+            "Set size",
+            chart=_chart(coverage.metrics_over_alpha(curve, ["set_size"], "Labels in an average set", alpha)),
+        ),
         Section(
             "Labels, the least covered first",
             head=("Label", "Verdict", "Coverage", "95% interval", "Test examples", "Precision"),
-            rows=[(r.label, r.status, share(r.coverage), f"{share(r.low)} to {share(r.high)}", r.test_examples, share(r.precision)) for r in details.records(labels)],
+            rows=[
+                (
+                    r.label,
+                    r.status,
+                    share(r.coverage),
+                    f"{share(r.low)} to {share(r.high)}",
+                    r.test_examples,
+                    share(r.precision),
+                )
+                for r in details.records(labels)
+            ],
             chart=_chart(coverage.coverage_by_frequency(labels[labels.test_examples > 0], 1 - alpha)),
         ),
         Section(
             "Subgroups, the least covered first",
             ["The guarantee is an average over all cases. It is not promised within a subgroup."],
             ("Subgroup", "Cases", TITLES[verdict.metric], "95% interval"),
-            [(f"{r.column}: {r.subgroup}", r.cases, share(r.coverage), f"{share(r.low)} to {share(r.high)}") for r in details.records(groups)],
+            [
+                (f"{r.column}: {r.subgroup}", r.cases, share(r.coverage), f"{share(r.low)} to {share(r.high)}")
+                for r in details.records(groups)
+            ],
         ),
         Section("To reproduce it", code="\n".join(reproduction(run, settings, alpha))),
     ]

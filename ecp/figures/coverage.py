@@ -63,8 +63,7 @@ def coverage_by_frequency(table: pd.DataFrame, target: float) -> go.Figure:
         _label_points(rows, status) | {"x": rows.test_examples, "y": rows.coverage, "opacity": 0.85}
         for status, rows in _by_status(table)
     ]
-    ticks = [digit * 10**power for power in range(7) for digit in (1, 2, 5)]
-    x = {"title": "Test examples of the label", "type": "log", "tickvals": ticks}
+    x = {"title": "Test examples of the label", "type": "log", "tickvals": style.LOG_TICKS}
     return figure(traces, x, {"title": "Coverage", **PERCENT}, shapes=[style.level(target)], showlegend=True)
 
 
@@ -76,7 +75,7 @@ def coverage_over_alpha(curve: Curve, verdicts: Sequence[Verdict], alpha: float)
         {"x": targets, "y": targets, "mode": "lines", "line": style.GUIDE, "name": "Target"},
     ]
     if curve.settings.thesis and curve.promised[0] is not None:
-        line = {"color": style.ORANGE, "dash": "dot"}
+        line: dict[str, object] = {"color": style.ORANGE, "dash": "dot"}
         traces.append({"x": targets, "y": curve.promised, "mode": "lines", "line": line, "name": "Its real bound"})
     for metric in dict.fromkeys([promised, "label_coverage", "case_coverage"]):
         line = {"color": style.METRIC_COLOURS[metric], "width": 3 if metric == promised else 1.5}

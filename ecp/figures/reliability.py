@@ -14,7 +14,13 @@ from ecp.metrics.reliability import BINS, Reliability
 
 def reliability_chart(ensemble: Reliability, members: Mapping[str, Reliability]) -> go.Figure:
     """The diagram, above a histogram of the ensemble's scores."""
-    guide = {"x": [0, 1], "y": [0, 1], "mode": "lines", "line": style.GUIDE, "name": "Perfectly calibrated"}
+    guide: dict[str, object] = {
+        "x": [0, 1],
+        "y": [0, 1],
+        "mode": "lines",
+        "line": style.GUIDE,
+        "name": "Perfectly calibrated",
+    }
     traces: list[dict[str, object]] = [guide]
     for (name, found), colour in zip(members.items(), cycle(style.SERIES)):
         traces.append(_line(name, found) | {"line": {"color": colour, "width": 1.2}, "marker": {"size": 4}})

@@ -16,7 +16,7 @@ BLUE, ORANGE, RED, GREEN, PURPLE, SKY, GREY = (
     "#8a909a",
 )
 BAND = "rgba(138,144,154,0.2)"
-SERIES = (ORANGE, GREEN, PURPLE, SKY, RED, "#9c7a3c", "#7f6fd0", "#b5b020", GREY, "#3fb8af")
+SERIES = (ORANGE, GREEN, PURPLE, "#7f6fd0", RED, "#9c7a3c", GREY, "#b5b020", SKY, "#3fb8af")
 METRIC_COLOURS = {
     "label_coverage": BLUE,
     "case_coverage": GREEN,
@@ -24,6 +24,7 @@ METRIC_COLOURS = {
     "all_labels_coverage": SKY,
 }
 CONFIG = {"displaylogo": False, "showSendToCloud": False, "modeBarButtonsToRemove": ["select2d", "lasso2d"]}
+LOG_TICKS = [digit * 10**power for power in range(7) for digit in (1, 2, 5)]
 PERCENT = {"tickformat": ".0%"}
 GUIDE = {"color": GREY, "dash": "dash", "width": 1.5}
 
@@ -45,6 +46,20 @@ def figure(traces: Iterable[Any], x: dict[str, Any], y: dict[str, Any], height: 
         "yaxis": axis | y,
     }
     return go.Figure(list(traces), defaults | layout)
+
+
+def with_note(drawn: go.Figure, text: str) -> go.Figure:
+    corner = {
+        "x": 1,
+        "y": 0,
+        "xref": "paper",
+        "yref": "paper",
+        "xanchor": "right",
+        "yanchor": "bottom",
+        "showarrow": False,
+    }
+    drawn.layout.annotations = [corner | {"text": text, "font": {"size": 9, "color": GREY}}]
+    return drawn
 
 
 def rows_axis(names: Iterable[object], most: int = 36) -> dict[str, Any]:

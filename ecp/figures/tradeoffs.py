@@ -53,7 +53,7 @@ def _points(curves: Sequence[Curve], family: str, points: list[tuple[int, float]
     colour, symbol = FAMILIES[family]
     return {
         "mode": "markers",
-        "name": family + ", weaker or no guarantee" * (family == THESIS),
+        "name": "Thesis (weaker or no guarantee)" if family == THESIS else family,
         "marker": {"color": colour, "symbol": symbol, "size": 9, "opacity": 0.85},
         "customdata": [list(point) for point in points],
         "text": [_describe(curves[place], alpha) for place, alpha in points],
@@ -66,6 +66,7 @@ def _describe(curve: Curve, alpha: float) -> str:
     return (
         f"<b>{literal(curve.name)}</b>, α = {alpha:g}<br>"
         + ("No guarantee" if promised is None else f"Promises {promised:.1%}")
-        + f"<br>Label coverage {curve.at(alpha, 'label_coverage'):.1%}, case coverage {curve.at(alpha, 'case_coverage'):.1%}"
+        + f"<br>Label coverage {curve.at(alpha, 'label_coverage'):.1%}"
+        + f", case coverage {curve.at(alpha, 'case_coverage'):.1%}"
         + f"<br>Set size {curve.at(alpha, 'set_size'):.2f}, macro-F1 {curve.at(alpha, 'macro_f1'):.3f}"
     )

@@ -37,7 +37,7 @@ def reliability(scores: Floats, labels: Bools) -> Reliability | None:
         return None
     counts, predicted, observed = np.zeros((3, BINS))
     squares = 0.0
-    for rows in blocks(*scores.shape, cells=1 << 17):
+    for rows in blocks(len(scores), scores.shape[1], cells=1 << 17):
         p, true = scores[rows].ravel().astype(float), labels[rows].ravel()
         bins = np.clip(np.ceil(p * BINS).astype(np.intp) - 1, 0, BINS - 1)
         counts += np.bincount(bins, minlength=BINS)

@@ -122,6 +122,7 @@ class Tally:
         truth = self.truth
         if metric == "all_labels_coverage":
             return self.missed[truth.labelled] == 0, truth.labelled_weights, truth.labelled
+        weights: Floats
         if metric == "label_coverage":
             weights = truth.label_weights / truth.examples[truth.columns]
         elif metric == "balanced_coverage" and self.balance:
@@ -141,7 +142,7 @@ class Tally:
 def alpha_levels(p: Floats, alphas: Sequence[float]) -> Ints:
     """For each cell, how many of the ascending alphas keep it: it is in the set at alphas[i] while level > i."""
     levels = np.empty(p.shape, np.min_scalar_type(len(alphas)))
-    for rows in blocks(*p.shape):
+    for rows in blocks(len(p), p.shape[1]):
         levels[rows] = np.searchsorted(alphas, p[rows])
     return levels
 

@@ -54,7 +54,9 @@ class Network(nn.Module):
     @torch.inference_mode()
     def score(self, sources: Sequence[Source]) -> Floats:
         self.eval()
-        return np.concatenate([self(to_device(x)).sigmoid().cpu().numpy() for x in pixel_batches(sources, batch_size())])
+        return np.concatenate(
+            [self(to_device(x)).sigmoid().cpu().numpy() for x in pixel_batches(sources, batch_size())]
+        )
 
     @torch.inference_mode()
     def score_regions(self, pixels: Pixels, shares: Floats) -> Floats:

@@ -44,13 +44,19 @@ def fit(name: str, x: Floats, y: Bools, seed: int) -> Params:
             (loss(logits.float(), torch.from_numpy(outputs[rows.numpy()].toarray()).to(inputs)) / len(rows)).backward()
             optimiser.step()
             schedule.step()
-    return {key: value.half().cpu().numpy() for key, value in network.state_dict().items()} | meaning
+    weights = {key: value.cpu().numpy() for key, value in network.state_dict().items()}
+    steps = np.abs(weights["0.weight"]).max(axis=1) / 127  # eight bits are plenty for a layer trained on noisy inputs
+    return (
+        weights
+        | meaning
+        | {"0.weight": np.rint(weights["0.weight"] / steps[:, None]).astype(np.int8), "0.steps": steps}
+    )
 
 
 def score(name: str, weights: Params, x: Floats) -> Floats:
     """In NumPy, so that applying this member needs no torch."""
     w = {key: value.astype(np.float32) for key, value in weights.items()}
-    z = x @ w["0.weight"].T + w["0.bias"]
+    z = x @ w["0.weight"].T * w["0.steps"] + w["0.bias"]
     logits = z / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (z + 0.044715 * z * z * z))) @ w["3.weight"].T + w["3.bias"]
     if name != "powerset":
         return sigmoid(logits)
@@ -72,5 +78,8 @@ def _combinations(y: Bools) -> tuple[csr_array, Params]:
     rare = csr_array(y & ~whole.any(axis=1, keepdims=True), dtype=np.float32)
     shares = rare / np.maximum(rare.sum(axis=1), 1)[:, None]
     company = (rare.sum(axis=0) + 1) / (shares.sum(axis=0) + 1)
-    meaning = {"combinations": np.unpackbits(packed[first[common]], axis=1, count=y.shape[1]), "company": company.astype(np.float32)}
+    meaning = {
+        "combinations": np.unpackbits(packed[first[common]], axis=1, count=y.shape[1]),
+        "company": company.astype(np.float32),
+    }
     return hstack([csr_array(whole, dtype=np.float32), shares], format="csr", dtype=np.float32), meaning

@@ -88,7 +88,9 @@ class Encoder:
         x = x if self.size == SIZE else nn.functional.interpolate(x, self.size, mode="bicubic")
         x = self.normalise(x).to(self.dtype)
         if self.spec.library == "open_clip":
-            found = self.network.forward_intermediates(x, indices=[-5, -3] if hasattr(self.network, "transformer") else 2)
+            found = self.network.forward_intermediates(
+                x, indices=[-5, -3] if hasattr(self.network, "transformer") else 2
+            )
             return [*found["image_intermediates"], found["image_features"][..., None, None]]
         last, layers = self.network.forward_intermediates(x, indices=2)
         return [*layers, last] if last.ndim == 4 and last.shape[1] > layers[-1].shape[1] else layers

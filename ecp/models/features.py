@@ -51,8 +51,12 @@ def _through(cache: sqlite3.Connection, images: Images, name: str, workers: Work
     new = [picture for picture in paths if picture not in known]
     shards = [new[start : start + SHARD] for start in range(0, len(new), SHARD)]
     tasks = [[paths[picture] for picture in shard] for shard in shards]
-    for vectors, shard in zip(workers.map(encode, tasks, name, title=backbone(name).title, heavy=True), shards, strict=True):
+    for vectors, shard in zip(
+        workers.map(encode, tasks, name, title=backbone(name).title, heavy=True), shards, strict=True
+    ):
         with cache:
-            cache.executemany("replace into features values (?, ?)", zip(shard, map(np.ndarray.tobytes, vectors), strict=True))
+            cache.executemany(
+                "replace into features values (?, ?)", zip(shard, map(np.ndarray.tobytes, vectors), strict=True)
+            )
     rows = (cache.execute("select vector from features where picture = ?", [picture]) for picture in images.digests)
     return np.stack([np.frombuffer(row.fetchone()[0], np.float32) for row in rows])

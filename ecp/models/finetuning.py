@@ -56,7 +56,9 @@ def fine_tune(
         nn.init.zeros_(network.output.weight)
     for number, phase in enumerate(plan):
         trainer = Trainer(name, network, recipe)
-        network = Network.restore(name, trainer.run(paths, labels, phase, seed + number, checkpoints / f"{number}.safetensors"))
+        network = Network.restore(
+            name, trainer.run(paths, labels, phase, seed + number, checkpoints / f"{number}.safetensors")
+        )
     return network
 
 
@@ -66,8 +68,11 @@ class Trainer:
         self.judged = network if recipe.thesis else deepcopy(network)
         """The network that is validated and kept: by default a moving average of the trained one."""
         rate = RATE if recipe.thesis else BACKBONE_RATES.get(name, 1e-4)
-        groups = [{"params": network.backbone.parameters(), "lr": rate}, {"params": [network.powers, *network.output.parameters()]}]
-        self.optimiser = torch.optim.Adam(groups, RATE, fused=True)  # type: ignore[arg-type]
+        groups = [
+            {"params": network.backbone.parameters(), "lr": rate},
+            {"params": [network.powers, *network.output.parameters()]},
+        ]
+        self.optimiser = torch.optim.Adam(groups, RATE, fused=True)
         self.scheduler = torch.optim.lr_scheduler.ReduceLROnPlateau(self.optimiser, patience=1)
         self.scaler = torch.amp.GradScaler(best_device().type, enabled=fast_dtype() == torch.float16)
         self.losses: list[float] = []
@@ -96,11 +101,18 @@ class Trainer:
 
     def epoch(self, paths: Sequence[Path], labels: Bools, learned: Bools) -> None:
         self.network.train()
-        targets, mask = torch.tensor(labels, device=best_device()).split(BATCH), torch.tensor(learned, device=best_device())
+        targets, mask = (
+            torch.tensor(labels, device=best_device()).split(BATCH),
+            torch.tensor(learned, device=best_device()),
+        )
         best = f", best loss {min(self.losses):.4f}" if self.losses else ""
-        batches = progress(pixel_batches(paths, BATCH), f"{self.title}, epoch {len(self.losses) + 1}{best}", len(targets), "batch")
+        batches = progress(
+            pixel_batches(paths, BATCH), f"{self.title}, epoch {len(self.losses) + 1}{best}", len(targets), "batch"
+        )
         # The average spans about an epoch, and at least 100 steps once there have been that many.
-        ours, theirs = ([v for v in n.state_dict().values() if v.is_floating_point()] for n in (self.judged, self.network))
+        ours, theirs = (
+            [v for v in n.state_dict().values() if v.is_floating_point()] for n in (self.judged, self.network)
+        )
         for step, (pixels, target) in enumerate(zip(batches, targets, strict=True), len(self.losses) * len(targets)):
             x = to_device(pixels) if self.recipe.thesis else _augment(to_device(pixels))
             losses = nn.functional.binary_cross_entropy_with_logits(self.network(x), target.float(), reduction="none")
@@ -115,10 +127,14 @@ class Trainer:
         return bool(self.losses) and len(self.losses) - 1 - int(np.argmin(self.losses)) >= PATIENCE
 
     def _state(self) -> Params:
-        state = nest("network", self.network.weights()) | nest("judged", self.judged.weights()) | nest("best", self.best)
+        state = (
+            nest("network", self.network.weights()) | nest("judged", self.judged.weights()) | nest("best", self.best)
+        )
         for place, moments in self.optimiser.state_dict()["state"].items():
             state |= nest(f"adam.{place}", {key: value.cpu().numpy() for key, value in moments.items()})
-        return {key: np.require(value, requirements="C") for key, value in state.items()} | {"losses": np.array(self.losses)}
+        return {key: np.require(value, requirements="C") for key, value in state.items()} | {
+            "losses": np.array(self.losses)
+        }
 
     def _resume(self, state: Params) -> None:
         def tensors(prefix: str) -> dict[str, Tensor]:

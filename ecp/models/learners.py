@@ -47,7 +47,10 @@ def fit(name: str, features: Floats, labels: Bools, seed: int) -> Params:
 
 def score(name: str, weights: Params, features: Floats) -> Floats:
     model, scaling = unnest("model", weights), unnest("scaling", weights)
-    parts = [load(name).score(name, model, standardise(features[rows], scaling)) for rows in blocks(len(features), 1024, 1 << 23)]
+    parts = [
+        load(name).score(name, model, standardise(features[rows], scaling))
+        for rows in blocks(len(features), 1024, 1 << 23)
+    ]
     return np.concatenate(parts, dtype=np.float32)
 
 
@@ -59,7 +62,9 @@ def learn_scaling(features: Floats, gentle: bool = False) -> Params:
     known = ~np.isnan(features)
     counts = np.maximum(known.sum(axis=0), 1)
     centre = np.sum(features, axis=0, where=known, dtype=float) / counts
-    squares = sum(np.nansum(np.square(features[rows] - centre), axis=0) for rows in blocks(*features.shape))
+    squares = sum(
+        np.nansum(np.square(features[rows] - centre), axis=0) for rows in blocks(len(features), features.shape[1])
+    )
     spread = np.sqrt(squares / counts)
     if gentle and (binary := ((features == 0) | (features == 1) | ~known).all(axis=0) & (spread > 0)).any():
         spread[binary] = np.sqrt(np.square(spread[binary]).mean())

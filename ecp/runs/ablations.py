@@ -35,18 +35,22 @@ def by_size(run: Run, settings: Settings) -> list[Settings]:
 def by_mixture(run: Run, settings: Settings) -> list[Settings]:
     """Each model's own ensemble, and mixed ones of the same size."""
     size = min(max(settings.size, 3), max(len(run.available((model,))) for model in run.titles))
-    alike = [replace(settings, models=(model,), size=size) for model in run.titles if len(run.available((model,))) >= size]
+    alike = [
+        replace(settings, models=(model,), size=size) for model in run.titles if len(run.available((model,))) >= size
+    ]
     mixed = settings.models if len(settings.models) > 1 else tuple(run.titles)
-    return alike + [replace(settings, models=mixed, size=min(max(size, 2), len(run.available(mixed))))] * (len(mixed) > 1)
+    return alike + [replace(settings, models=mixed, size=min(max(size, 2), len(run.available(mixed))))] * (
+        len(mixed) > 1
+    )
 
 
 def voting(evaluation: Evaluation, voters: list[Voter], alpha: float) -> tuple[pd.DataFrame, Floats, Floats]:
     """Coverage for each number of votes beside its bounds; and each pair's Q-statistic and disagreement."""
     truth, count = evaluation.truth, len(voters)
     sets = [voter.keeps(alpha, evaluation.rows) for voter in voters]
-    votes = np.sum(sets, axis=0, dtype=np.uint8)
+    votes = np.array(sets).sum(axis=0, dtype=np.uint8)
     rows = [
-        Tally.of(votes >= k, truth).metrics
+        Tally.of(np.greater_equal(votes, k), truth).metrics
         | {"votes": k, "independent": independent_vote_bound(alpha, count, k), "always": vote_bound(alpha, count, k)}
         for k in range(1, count + 1)
     ]

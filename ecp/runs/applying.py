@@ -34,16 +34,18 @@ def apply(predictor: Predictor, inputs: Sequence[Any], case_column: str | None =
     if not predictor.encoders and not predictor.columns:
         return _scores(predictor, inputs, case_column)
     if not predictor.has_weights:
-        raise ValueError(f"{predictor.name} stores these members' scores but not their weights, so it cannot take new inputs.")
+        raise ValueError(
+            f"{predictor.name} stores these members' scores but not their weights, so it cannot take new inputs."
+        )
     if predictor.columns:
-        return _joined([_table(predictor, table, case_column) for table in inputs])
+        return Outputs.joined([_table(predictor, table, case_column) for table in inputs])
     if case_column:
         raise ValueError("Images have no columns. Pass one case's images together, with --one-case.")
     names, sources = zip(*(found for given in inputs for found in _image_sources(given)), strict=True)
     starts = range(0, len(sources), IMAGES_AT_A_TIME)
     parts = [slice(start, start + IMAGES_AT_A_TIME) for start in starts]
     shown = progress(parts, "Predicting", unit="batch") if len(parts) > 1 else parts
-    return _joined([_images(predictor, list(names[part]), sources[part]) for part in shown])
+    return Outputs.joined([_images(predictor, list(names[part]), sources[part]) for part in shown])
 
 
 def heat_maps(predictor: Predictor, source: Source) -> Floats:
@@ -84,7 +86,7 @@ def _images(predictor: Predictor, names: list[str], sources: Sequence[Source]) -
         _network(predictor, m).score(sources) if is_cnn(model) else _head(predictor, m, x)
         for m, model in enumerate(predictor.models)
     ]
-    return Outputs(names, scores, novelty.coordinates(x, predictor.arrays["novelty"]())[1])
+    return Outputs(names, scores, cases=None, **novelty.coordinates(x, predictor.arrays["novelty"]()))
 
 
 def _table(predictor: Predictor, table: Any, case_column: str | None) -> Outputs:
@@ -103,12 +105,16 @@ def _table(predictor: Predictor, table: Any, case_column: str | None) -> Outputs
     if missing := [name for name in wanted if key(name) not in present]:
         raise ValueError(f"{sheet.source} lacks the feature column {some(missing)}.")
     x, column = encode(sheet, predictor.columns), id_column(sheet, among=[n for n in sheet.names if key(n) not in used])
-    names = [str(row) for row in table.index] if isinstance(table, pd.DataFrame) and not column else row_ids(sheet, column, unique=False)
+    names = (
+        [str(row) for row in table.index]
+        if isinstance(table, pd.DataFrame) and not column
+        else row_ids(sheet, column, unique=False)
+    )
     return Outputs(
         names,
         [_head(predictor, m, x) for m in range(len(predictor.models))],
-        novelty.coordinates(x, predictor.arrays["novelty"]())[1],
-        filled(sheet, sheet.find(case_column), "case").tolist() if case_column else None,
+        **novelty.coordinates(x, predictor.arrays["novelty"]()),
+        cases=filled(sheet, sheet.find(case_column), "case").tolist() if case_column else None,
     )
 
 
@@ -120,7 +126,11 @@ def _scores(predictor: Predictor, inputs: Sequence[Any], case_column: str | None
         members, ids, cases = found.members, found.ids, found.cases
     else:
         given = read_scores(inputs[0] if len(inputs) == 1 else list(inputs), labels)
-        members, ids, cases = {f"{m}": scores for m, scores in enumerate(given.members)}, given.ids, None
+        members, ids, cases = (
+            {f"{m}": scores for m, scores in enumerate(given.members)},
+            (given.ids and list(map(str, given.ids))) or None,
+            None,
+        )
     named = [[name for name in members if key(model) in key(name)] for model in predictor.models]
     if all(model in members for model in predictor.models):
         scores = [members[model] for model in predictor.models]
@@ -129,8 +139,10 @@ def _scores(predictor: Predictor, inputs: Sequence[Any], case_column: str | None
     elif len(members) == len(imported):
         scores = [list(members.values())[imported.index(model)] for model in predictor.models]
     else:
-        raise ValueError(f"{predictor.name} needs the scores of {some(imported, 10)}, in that order; these are {len(members)}.")
-    return Outputs([str(row) for row in ids or range(len(scores[0]))], scores, None, cases)
+        raise ValueError(
+            f"{predictor.name} needs the scores of {some(imported, 10)}, in that order; these are {len(members)}."
+        )
+    return Outputs([str(row) for row in ids or range(len(scores[0]))], scores, cases=cases)
 
 
 def _head(predictor: Predictor, member: int, x: Floats) -> Floats:
@@ -144,12 +156,3 @@ def _network(predictor: Predictor, member: int) -> Any:
     from ecp.models.cnn import Network
 
     return Network.restore(parts_of(predictor.models[member])[1], predictor.arrays[f"member-{member}"]())
-
-
-def _joined(parts: list[Outputs]) -> Outputs:
-    return Outputs(
-        [name for part in parts for name in part.names],
-        [np.concatenate(member) for member in zip(*(part.scores for part in parts), strict=True)],
-        np.concatenate([part.distances for part in parts if part.distances is not None]),
-        [case for part in parts for case in part.cases or ()] or None,
-    )

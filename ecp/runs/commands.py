@@ -54,6 +54,10 @@ def _training(run: Run) -> dict[str, Any]:
     options = {"models": ",".join(run.titles), "copies": 1 + max(member.copy for member in run.members)}
     if run.encoders:
         recipe = plan["recipe"]
-        options |= {"encoders": ",".join(plan["encoders"]), "epochs": recipe["epochs"], "thesis_recipe": recipe["thesis"]}
+        options |= {
+            "encoders": ",".join(plan["encoders"]),
+            "epochs": recipe["epochs"],
+            "thesis_recipe": recipe["thesis"],
+        }
         options |= {"focus": recipe["focus"], "phases": recipe["phases"]} if recipe["focus"] else {}
     return options

@@ -43,7 +43,10 @@ class Competition:
     def score(self, sets: Bools) -> dict[str, float]:
         """Of sets for the test rows. As in the competition, every image counts once."""
         labels, vocabulary = self.run.labels[self.rows], self.run.vocabulary
-        metrics, manual = Tally.of(sets, Truth(labels)).metrics, np.flatnonzero(np.isin(vocabulary.ids, vocabulary.manual))
+        metrics, manual = (
+            Tally.of(sets, Truth(labels)).metrics,
+            np.flatnonzero(np.isin(vocabulary.ids, vocabulary.manual)),
+        )
         scores = {"primary_f1": metrics["sample_f1"], "secondary_f1": secondary_f1(sets, labels, manual)}
         return scores | {name: metrics[name] for name in ("case_coverage", "label_coverage", "set_size")}
 
@@ -58,4 +61,6 @@ class Competition:
         else:
             ids, members = [self.run.ids[row] for row in self.rows], self.run.scores_of(self.settings, self.rows)
         order = np.argsort([re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) for name in ids])
-        return exports.submission([ids[row] for row in order], self.run.vocabulary.ids, self.rules.decide(rule, members)[order])
+        return exports.submission(
+            [ids[row] for row in order], self.run.vocabulary.ids, self.rules.decide(rule, members)[order]
+        )

@@ -24,10 +24,15 @@ def simulated_cases(count: int, inputs: int, correlation: float, random: np.rand
 def simulate(correlation: float, inputs: int, alpha: float, cases: int = 4000, seed: int = 0) -> pd.DataFrame:
     """The poster's methods calibrate on one input of each calibration case, and ours on all of them as groups."""
     random = np.random.default_rng(seed)
-    (tuning, tuned), (scores, labels), (test, truth) = (simulated_cases(cases, inputs, correlation, random) for _ in range(3))
+    (tuning, tuned), (scores, labels), (test, truth) = (
+        simulated_cases(cases, inputs, correlation, random) for _ in range(3)
+    )
     grouped = GroupedEnsemble("per-label").tune(tuning[:, 0], tuned)
     grouped.calibrate(np.concatenate(scores), labels.repeat(inputs, axis=0), np.arange(cases).repeat(inputs))
     poster = MultiInput(scores[:, 0], Truth(labels), seed)
     found = {GROUPED: grouped.predict_sets(test, alpha)} | {name: poster.sets(test, alpha, name) for name in METHODS}
-    rows = [{"method": name, "correlation": correlation, **Tally.of(sets, Truth(truth)).metrics} for name, sets in found.items()]
+    rows = [
+        {"method": name, "correlation": correlation, **Tally.of(sets, Truth(truth)).metrics}
+        for name, sets in found.items()
+    ]
     return pd.DataFrame(rows)

@@ -18,7 +18,8 @@ SHORT, UNPROMISED, NOISE, MET = "Real shortfall", "Low, and not promised", "Belo
 ALWAYS, UNTESTED = "Cannot be ruled out", "No test example"
 FOUND, EXTRA, MISSED, OUT = "In the set, true", "In the set, not true", "Missed", "Ruled out"
 
-CASE_FILTERS = ("All", "Missed a label", "Largest sets", "Members disagree", "Empty sets")
+MISSES, DISAGREE = "Missed a label", "Members disagree"
+CASE_FILTERS = ("All", MISSES, "Largest sets", DISAGREE, "Empty sets")
 
 
 def label_table(evaluation: Evaluation, alpha: float) -> pd.DataFrame:

@@ -133,7 +133,9 @@ class Evaluation:
             expected = 1 - np.mean(conformal_rank(alpha, examples) / (examples + 1))
         else:
             expected = 1 - alpha + min(alpha, 1 / (calibrated + 1))
-        return Verdict(metric, promised, target, achieved, (max(0, target - margin), min(1, expected + margin)), float(expected))
+        return Verdict(
+            metric, promised, target, achieved, (max(0, target - margin), min(1, expected + margin)), float(expected)
+        )
 
     @cached_property
     def is_rank(self) -> bool:
@@ -168,7 +170,10 @@ class Evaluation:
         found = score_metrics(self.scores, self.truth.labels)
         if self.run.single_label and not self.settings.thesis:
             worst, total = false_p_values(self.model.p_combined(self.combined), self.truth.labels)
-            found |= {"observed_unconfidence": self.curve[0].mean(worst), "observed_fuzziness": self.curve[0].mean(total)}
+            found |= {
+                "observed_unconfidence": self.curve[0].mean(worst),
+                "observed_fuzziness": self.curve[0].mean(total),
+            }
         return found
 
     @property

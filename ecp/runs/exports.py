@@ -37,11 +37,16 @@ def test_records(evaluation: Evaluation, alpha: float) -> list[dict[str, Any]]:
     run, sets = evaluation.run, evaluation.sets(alpha)
     always = np.broadcast_to(evaluation.model.cannot_rule_out(alpha), sets.shape)
     ids = [run.ids[row] for row in evaluation.rows]
-    records = Prediction(run.vocabulary, ids, sets, always, evaluation.scores, None, alpha, evaluation.settings).records()
+    records = Prediction(
+        run.vocabulary, ids, sets, always, evaluation.scores, None, alpha, evaluation.settings
+    ).records()
     promise = {"promised": evaluation.promised(alpha)} | ({"guarantee": None} if evaluation.settings.plain else {})
     for record, true in zip(records, evaluation.truth.labels, strict=True):
         del record["unfamiliar"]
-        record |= promise | {"scores": record.pop("probabilities"), "reference": [run.vocabulary.ids[c] for c in np.flatnonzero(true)]}
+        record |= promise | {
+            "scores": record.pop("probabilities"),
+            "reference": [run.vocabulary.ids[c] for c in np.flatnonzero(true)],
+        }
     return records
 
 
@@ -52,7 +57,10 @@ def submission(ids: Sequence[str], labels: Sequence[str], sets: Bools) -> bytes:
     if len(set(ids)) < len(ids):
         raise ValueError("A submission needs every image once, but some have the same name.")
     text, archive = io.StringIO(), io.BytesIO()
-    rows = ((name, ";".join(labels[column] for column in np.flatnonzero(chosen))) for name, chosen in zip(ids, sets, strict=True))
+    rows = (
+        (name, ";".join(labels[column] for column in np.flatnonzero(chosen).tolist()))
+        for name, chosen in zip(ids, sets, strict=True)
+    )
     csv.writer(text, lineterminator="\n").writerows([("ID", "CUIs"), *rows])
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as file:
         file.writestr("submission.csv", text.getvalue())

@@ -41,7 +41,9 @@ def fit_cnn(fit: Fit, dataset: Dataset, recipe: Recipe) -> Fitted:
     assert dataset.images and fit.validate is not None
     paths, start = dataset.images.paths, time.perf_counter()
     plan = phases(dataset.labels, fit.train, fit.validate, focus_rows(dataset, recipe.focus), recipe)
-    network = fine_tune(parts_of(fit.model)[1], paths, dataset.labels, plan, recipe, fit.seed, checkpoints(fit, dataset, recipe))
+    network = fine_tune(
+        parts_of(fit.model)[1], paths, dataset.labels, plan, recipe, fit.seed, checkpoints(fit, dataset, recipe)
+    )
     seconds = time.perf_counter() - start
     return Fitted(network.score([paths[row] for row in fit.score]), network.weights(), seconds)
 
@@ -62,4 +64,6 @@ def focus_rows(dataset: Dataset, focus: str | None) -> Bools | None:
     for name, values in dataset.metadata.items():
         if value and key(name) == key(column):
             return np.array([key(cell) == key(value) for cell in values])
-    raise ValueError(f"--focus takes a label, or COLUMN=VALUE with one of {some(list(dataset.metadata))}; not {focus!r}.")
+    raise ValueError(
+        f"--focus takes a label, or COLUMN=VALUE with one of {some(list(dataset.metadata))}; not {focus!r}."
+    )

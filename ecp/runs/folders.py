@@ -35,6 +35,12 @@ def named(name: str) -> Path:
     return home() / "runs" / name
 
 
+def free_name(wish: str) -> str:
+    """A valid name like this one that nothing has yet."""
+    base, taken = re.sub(r"[^\w.]+", "-", wish)[:80].strip("-.") or "run", stored()
+    return next(name for name in (base, *(f"{base}-{n}" for n in range(2, len(taken) + 2))) if name not in taken)
+
+
 def stored(kind: str | None = None) -> dict[str, Path]:
     """The stored folders by name: runs, predictors or both. A user's own hides an embedded one of its name."""
     found = (path.parent for root in (EMBEDDED, home() / "runs") for path in sorted(root.glob(f"*/{MANIFEST}")))

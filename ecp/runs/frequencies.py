@@ -42,7 +42,11 @@ class Frequencies:
 def frequencies(predictor: Predictor, label: int, alpha: float, prevalence: float | None = None) -> Frequencies | None:
     """By default at the label's prevalence among the test cases."""
     figures = predictor.arrays["figures"]()
-    at, examples, others = figures["alphas"].tolist().index(alpha), int(figures["examples"][label]), figures["others"][label]
+    at, examples, others = (
+        figures["alphas"].tolist().index(alpha),
+        int(figures["examples"][label]),
+        figures["others"][label],
+    )
     if min(examples, others) < FEWEST:
         return None
     sensitivity, false_alarms = float(figures["sensitivity"][at, label]), float(figures["false_alarms"][at, label])

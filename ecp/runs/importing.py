@@ -28,7 +28,9 @@ def import_scores(paths: list[Path], label_file: Path, options: Options | None =
     parts = _parts(dataset, seed)
     order = np.argsort(parts, kind="stable")
     counts = [int((parts == part).sum()) for part in (TRAIN, CALIBRATION, TEST)]
-    run = assemble(dataset.take(order), counts, list(map(Member, scored.members)), [s[order] for s in scored.members.values()])
+    run = assemble(
+        dataset.take(order), counts, list(map(Member, scored.members)), [s[order] for s in scored.members.values()]
+    )
     return with_best_default(replace(run, about=run.about | {"seed": seed, "imported": list(scored.members)}))
 
 
@@ -54,21 +56,31 @@ def read_imported(paths: list[Path], label_file: Path, options: Options) -> tupl
     sheet, offered = read_sheet(label_file), score_labels(paths[0])
     scored_names = set(map(key, offered))
     if not options.labels and not any(path.exists() and path.samefile(label_file) for path in paths):
-        shared = [name for name in sheet.names if key(name) in scored_names and np.isinf(sheet.indicator(name)).mean() < 0.2]
+        shared = [
+            name for name in sheet.names if key(name) in scored_names and np.isinf(sheet.indicator(name)).mean() < 0.2
+        ]
         sheet.labels = sheet.labels or shared
     roles = assign_roles(sheet, options, features=False)
     dataset = table_dataset(label_file.stem, sheet, options, features=False)
     if roles.labels != dataset.vocabulary.ids:
         dataset = _with_unseen_classes(dataset, offered)
     if any(path.samefile(label_file) for path in paths):
-        dataset = replace(dataset, metadata={name: cells for name, cells in dataset.metadata.items() if len(set(cells)) < len(cells) / 2})
+        dataset = replace(
+            dataset,
+            metadata={name: cells for name, cells in dataset.metadata.items() if len(set(cells)) < len(cells) / 2},
+        )
     scored = read_score_files(paths, dataset.vocabulary.ids, truth=label_file)
     if (scored.ids is None) != (roles.id is None):
         without = "the score files have" if roles.id else f"{label_file.name} has"
-        raise ValueError(f"Rows cannot be matched safely: {without} no id column. Add one, or pass --id none where both are in one order and the scores have none.")
+        raise ValueError(
+            f"Rows cannot be matched safely: {without} no id column. Add one, "
+            "or pass --id none where both are in one order and the scores have none."
+        )
     every = sheet.text(roles.id).tolist() if roles.id else [str(row) for row in range(len(sheet.frame))]
     if scored.ids is None and (count := len(next(iter(scored.members.values())))) != len(every):
-        raise ValueError(f"The scores have {count:,} rows but {label_file.name} has {len(every):,}, and there are no ids to match.")
+        raise ValueError(
+            f"The scores have {count:,} rows but {label_file.name} has {len(every):,}, and there are no ids to match."
+        )
     if extra := sorted(set(scored.ids or ()) - set(every)):
         raise ValueError(f"The row {some(extra)} has scores but is missing from {label_file.name}.")
     if dataset.parts is not None and (trained := dataset.parts == TRAIN).any():
@@ -81,7 +93,9 @@ def read_imported(paths: list[Path], label_file: Path, options: Options) -> tupl
 def _rows(ids: list[str], scored: ScoreFiles, source: str) -> Ints:
     given = scored.ids or [str(row) for row in range(len(next(iter(scored.members.values()))))]
     wanted = set(ids)
-    return np.flatnonzero([row in wanted for row in given])[positions(ids, [row for row in given if row in wanted], "row", source)]
+    return np.flatnonzero([row in wanted for row in given])[
+        positions(ids, [row for row in given if row in wanted], "row", source)
+    ]
 
 
 def _with_unseen_classes(dataset: Dataset, offered: list[str]) -> Dataset:

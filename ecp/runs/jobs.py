@@ -32,7 +32,13 @@ class Job:
     def state(self) -> str:
         if self._process():
             return RUNNING
-        return DONE if (self.folder / "output").stat().st_size else CANCELLED if (self.folder / CANCELLED).exists() else FAILED
+        return (
+            DONE
+            if (self.folder / "output").stat().st_size
+            else CANCELLED
+            if (self.folder / CANCELLED).exists()
+            else FAILED
+        )
 
     @property
     def progress(self) -> dict[str, Any]:
@@ -46,7 +52,9 @@ class Job:
         if self.state == DONE:
             return (self.folder / "output").read_text(encoding="utf-8").strip()
         _, found, error = (self.folder / "log").read_text(encoding="utf-8").rpartition("Error: ")
-        return error.strip() if found else "It stopped without a message. It may have been killed, or run out of memory."
+        return (
+            error.strip() if found else "It stopped without a message. It may have been killed, or run out of memory."
+        )
 
     def cancel(self) -> None:
         (self.folder / CANCELLED).touch()
@@ -73,7 +81,9 @@ def start(title: str, arguments: list[str], run: str | None = None) -> Job:
     environment = os.environ | {"ECP_PROGRESS": str(folder / "progress"), "PYTHONUTF8": "1"}
     with (folder / "output").open("wb") as output, (folder / "log").open("wb") as log:
         command = [sys.executable, "-P", "-m", "ecp", *arguments]
-        process = psutil.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=log, env=environment, start_new_session=True)
+        process = psutil.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=output, stderr=log, env=environment, start_new_session=True
+        )
     process.nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 19))
     facts = {"title": title, "run": run, "pid": process.pid, "started": process.create_time()}
     write_json(folder / "draft", facts)

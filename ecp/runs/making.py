@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ecp.datasets.dataset import Dataset
+from ecp.datasets.formats import part_word
+from ecp.datasets.images import SUFFIXES
 from ecp.datasets.read import read_dataset
 from ecp.datasets.roles import Options
 from ecp.paths import EMBEDDED
@@ -27,6 +29,18 @@ class Origin:
     test: Path | None = None
     scores: tuple[Path, ...] = ()
 
+    @classmethod
+    def of_files(cls, paths: list[Path], options: Options) -> "Origin":
+        """From files handed in together: a table or folder, perhaps with its XML file or its test part."""
+        tables = sorted(
+            (path for path in paths if path.suffix.lower() != ".xml"), key=lambda path: part_word(path) == "test"
+        )
+        if any(path.suffix.lower() in SUFFIXES for path in paths):
+            return cls(paths[0].parent, options)
+        if len(tables) != 1 and (len(tables) != 2 or part_word(tables[1]) != "test"):
+            raise ValueError("Give one table or zip, or two tables of which one has “test” in its name.")
+        return cls(tables[0], options, tables[1] if len(tables) == 2 else None)
+
     def read(self) -> Dataset:
         return read_dataset(self.data, self.options, self.test)
 
@@ -34,16 +48,33 @@ class Origin:
         def stored(path: Path) -> str:
             return path.name if path.parent == EMBEDDED else str(path.expanduser().resolve())
 
-        return {"data": stored(self.data), "options": asdict(self.options), "test": self.test and stored(self.test), "scores": list(map(stored, self.scores))}
+        return {
+            "data": stored(self.data),
+            "options": asdict(self.options),
+            "test": self.test and stored(self.test),
+            "scores": list(map(stored, self.scores)),
+        }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Origin":
-        options = Options(**{name: tuple(v) if isinstance(v, list) else v for name, v in stored["options"].items()})
-        return cls(EMBEDDED / stored["data"], options, stored["test"] and Path(stored["test"]), tuple(map(Path, stored["scores"])))
+        read = stored["options"]
+        options = replace(Options(**read), labels=tuple(read["labels"]), metadata=tuple(read["metadata"]))
+        return cls(
+            EMBEDDED / stored["data"],
+            options,
+            stored["test"] and Path(stored["test"]),
+            tuple(map(Path, stored["scores"])),
+        )
 
 
 def train_run(
-    origin: Origin, out: str | Path, plan: Plan | None = None, workers: Workers | None = None, overwrite: bool = False, tell: Tell = print, credit: str = ""
+    origin: Origin,
+    out: str | Path,
+    plan: Plan | None = None,
+    workers: Workers | None = None,
+    overwrite: bool = False,
+    tell: Tell = print,
+    credit: str = "",
 ) -> tuple[Run, Path]:
     folder, plan = folders.target(out), plan or Plan()
     with folders.claim(folder, overwrite):
@@ -55,7 +86,9 @@ def train_run(
     return run, folder
 
 
-def import_run(origin: Origin, out: str | Path, seed: int = 0, overwrite: bool = False, tell: Tell = print) -> tuple[Run, Path]:
+def import_run(
+    origin: Origin, out: str | Path, seed: int = 0, overwrite: bool = False, tell: Tell = print
+) -> tuple[Run, Path]:
     folder = folders.target(out)
     with folders.claim(folder, overwrite):
         run = importing.import_scores(list(origin.scores), origin.data, origin.options, seed)
@@ -65,7 +98,12 @@ def import_run(origin: Origin, out: str | Path, seed: int = 0, overwrite: bool =
 
 
 def extend_run(
-    name: str, models: Sequence[str], copies: int | None, scores: list[Path], data: Path | None = None, workers: Workers | None = None
+    name: str,
+    models: Sequence[str],
+    copies: int | None,
+    scores: list[Path],
+    data: Path | None = None,
+    workers: Workers | None = None,
 ) -> tuple[Run, Path]:
     """An embedded run is left as it is: the larger one is stored under its name in ECP_HOME."""
     source = folders.locate(name)
@@ -73,13 +111,21 @@ def extend_run(
     with folders.claim(folder, overwrite=folder == source):
         run = open_run(source)
         if bool(scores) != ("imported" in run.about):
-            raise ValueError(f"{run.name} was trained here: name --models or --copies." if scores else f"{run.name} was imported: pass it more score files.")
+            raise ValueError(
+                f"{run.name} was trained here: name --models or --copies."
+                if scores
+                else f"{run.name} was imported: pass it more score files."
+            )
         if scores:
-            stored = run.about["origin"] | {"scores": run.about["origin"]["scores"] + [str(path.resolve()) for path in scores]}
+            stored = run.about["origin"] | {
+                "scores": run.about["origin"]["scores"] + [str(path.resolve()) for path in scores]
+            }
             return _store(importing.add_scores(run, scores), folder, {"origin": stored}), folder
         origin = Origin.from_json(run.about["origin"])
         if not (origin := replace(origin, data=data or origin.data)).data.exists():
-            raise ValueError(f"More members need the data of {run.name}, {origin.data.name}. Say where it is with --data.")
+            raise ValueError(
+                f"More members need the data of {run.name}, {origin.data.name}. Say where it is with --data."
+            )
         if (dataset := origin.read()).digest() != run.about["digest"]:
             raise ValueError(f"{origin.data} has changed since {run.name} was trained on it. Train a new run instead.")
         plan = Plan.from_json(run.about["plan"])

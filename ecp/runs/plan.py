@@ -14,7 +14,7 @@ from ecp.models.recipes import CNN, Recipe
 
 FOLDS, MAX_COPIES = 5, 10
 TABLE_MODELS = ("trees", "kernel", "dropout", "powerset", "tuned-logistic", "logistic", "mlp")
-IMAGE_MODELS = ("dropout", "tuned-logistic")
+IMAGE_MODELS = ("dropout", "powerset", "tuned-logistic")
 FAMILIES = {
     "thesis": THESIS_LEARNERS,
     "all": tuple(LEARNERS),
@@ -35,8 +35,9 @@ class Plan:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Plan":
-        lists = {name: tuple(stored[name]) for name in ("models", "encoders")}
-        return cls(**stored | lists | {"recipe": Recipe(**stored["recipe"])})
+        lists: dict[str, Any] = {name: tuple(stored[name]) for name in ("models", "encoders")}
+        lists["recipe"] = Recipe(**stored["recipe"])
+        return cls(**stored | lists)
 
     def resolved(self, images: bool) -> "Plan":
         """Checked, with families spelled out and only the encoders that are needed."""

@@ -20,11 +20,19 @@ class Outputs:
     """One (n, L) array for each member."""
     distances: Floats | None = None
     """How unlike the training rows each input is."""
+    places: Floats | None = None
+    """Where each input lies among them."""
     cases: list[str] | None = None
 
-    def take(self, rows: list[int]) -> "Outputs":
-        distances = None if self.distances is None else self.distances[rows]
-        return Outputs([self.names[row] for row in rows], [member[rows] for member in self.scores], distances)
+    @classmethod
+    def joined(cls, parts: list["Outputs"]) -> "Outputs":
+        found = {name: [getattr(part, name) for part in parts] for name in ("distances", "places")}
+        return cls(
+            [name for part in parts for name in part.names],
+            [np.concatenate(member) for member in zip(*(part.scores for part in parts), strict=True)],
+            **{name: np.concatenate(arrays) for name, arrays in found.items() if arrays[0] is not None},
+            cases=[case for part in parts for case in part.cases or ()] or None,
+        )
 
 
 @dataclass(frozen=True)

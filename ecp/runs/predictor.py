@@ -57,7 +57,11 @@ class Predictor:
         if "novelty" in run.arrays:
             arrays["novelty"] = partial(calibration.novelty, evaluation)
         about = {key: run.about[key] for key in SHAREABLE if key in run.about}
-        about |= {"counts": run.counts, "grouped": run.groups is not None, "joined": len(run.about.get("plan", {}).get("encoders", ()))}
+        about |= {
+            "counts": run.counts,
+            "grouped": run.groups is not None,
+            "joined": len(run.about.get("plan", {}).get("encoders", ())),
+        }
         models, titles = [run.members[place].model for place in places], [run.title(place) for place in places]
         once = {name: cache(load) for name, load in arrays.items()}
         return cls(run.name, run.vocabulary, models, titles, settings, run.columns, run.encoders, about, once)
@@ -77,14 +81,22 @@ class Predictor:
 
         self.settings(guarantee), check_alpha(alpha)  # refused before the slow part
         outputs = apply(self, inputs, cases if isinstance(cases, str) else None)
-        names = outputs.cases if isinstance(cases, str) else [" + ".join(outputs.names)] * len(outputs.names) if cases is True else cases
+        names = (
+            outputs.cases
+            if isinstance(cases, str)
+            else [" + ".join(outputs.names)] * len(outputs.names)
+            if cases is True
+            else cases
+        )
         return self.decide(outputs, alpha, guarantee, [str(name) for name in names] if names else None)
 
     def settings(self, guarantee: str | None) -> Settings:
         """A guarantee that is asked for applies to every label."""
         return replace(self.default, guarantee=guarantee_name(guarantee), critical=()) if guarantee else self.default
 
-    def decide(self, outputs: Outputs, alpha: float, guarantee: str | None = None, cases: list[str] | None = None) -> Prediction:
+    def decide(
+        self, outputs: Outputs, alpha: float, guarantee: str | None = None, cases: list[str] | None = None
+    ) -> Prediction:
         settings = self.settings(guarantee)
         state = self.arrays[f"calibration-{settings.guarantee if guarantee else 'default'}"]()
         model = self._model(settings, unnest("rows", state))
@@ -115,9 +127,17 @@ class Predictor:
 
     def save(self, folder: Path) -> None:
         """Call under `folders.claim`."""
-        manifest = {"kind": "predictor", "uid": uuid4().hex, "models": self.models, "titles": self.titles}
-        manifest |= {"vocabulary": asdict(self.vocabulary), "default": asdict(self.default), "encoders": self.encoders}  # type: ignore[dict-item]
-        manifest |= {"columns": [asdict(column) for column in self.columns], "about": self.about}  # type: ignore[dict-item]
+        manifest = {
+            "kind": "predictor",
+            "uid": uuid4().hex,
+            "vocabulary": asdict(self.vocabulary),
+            "models": self.models,
+            "titles": self.titles,
+            "default": asdict(self.default),
+            "columns": [asdict(column) for column in self.columns],
+            "encoders": self.encoders,
+            "about": self.about,
+        }
         folders.write(folder, manifest, lambda content: write_arrays(content, self.arrays))
 
     def _model(self, settings: Settings, state: Params) -> ConformalEnsemble:
@@ -134,7 +154,9 @@ class Predictor:
     def _joined(self, single: Prediction, combined: Floats, state: Params, cases: list[str]) -> Prediction:
         """Inputs of one case are alike, so this takes a rule that allows for any dependence."""
         if len(cases) != len(combined):
-            raise ValueError(f"There must be one case name for each of the {len(combined):,} inputs, not {len(cases):,}.")
+            raise ValueError(
+                f"There must be one case name for each of the {len(combined):,} inputs, not {len(cases):,}."
+            )
         members: dict[str, list[int]] = {}
         for row, case in enumerate(cases):
             members.setdefault(case, []).append(row)

@@ -39,7 +39,9 @@ class Trial:
         for label, true in enumerate(self.labels[: self.calibrating].T):
             x = np.column_stack([member[:, label] for member in inputs]).astype(np.float32)
             x -= x[: self.calibrating].mean(axis=0)
-            columns.append(logistic.score("logistic", logistic.fit("logistic", x[: self.calibrating], true[:, None], 0), x))
+            columns.append(
+                logistic.score("logistic", logistic.fit("logistic", x[: self.calibrating], true[:, None], 0), x)
+            )
         return np.hstack(columns)
 
 
@@ -100,7 +102,9 @@ RECIPES: Mapping[str, Recipe] = {
     "het-ensemble-cp": Recipe("Het. Ensemble-CP", AFTER, _HET, _after),
     "het-ensemble-cp-2": Recipe("Het. Ensemble-CP (2)", AFTER, _HET + _first("lstm", "transformer"), _after),
     "multi-mlp-cp": Recipe("Multi-MLP-CP", AFTER, _copies("mlp"), _after),
-    "stacked-het-cp": Recipe("Stacked HetCP", AFTER, _HET, lambda trial: trial.conformal([trial.stacked(trial.scores)])),
+    "stacked-het-cp": Recipe(
+        "Stacked HetCP", AFTER, _HET, lambda trial: trial.conformal([trial.stacked(trial.scores)])
+    ),
     "hom-mlp-wa": Recipe("Hom. CP (MLP-WA)", ECP, _copies("mlp"), _rule("thesis-average")),
     "hom-lr-wa": Recipe("Hom. CP (LR-WA)", ECP, _copies("logistic"), _rule("thesis-average")),
     "hom-lr-mv": Recipe("Hom. CP (LR-MV)", ECP, _copies("logistic"), _rule("thesis-vote")),

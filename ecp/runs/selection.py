@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-
 from itertools import product
 from typing import Any
 
@@ -76,7 +75,9 @@ def _cost(run: Run, settings: Settings, crossed: bool = False) -> float:
         pairs = [(thirds != third, thirds == third) for third in range(3)]
     sizes = []
     for (learn, apply), guarantee in product(pairs, ("per-label", "per-case")):
-        model = ConformalEnsemble(settings.aggregator, guarantee).tune_members([m[learn] for m in members], truth.take(learn))
+        model = ConformalEnsemble(settings.aggregator, guarantee).tune_members(
+            [m[learn] for m in members], truth.take(learn)
+        )
         combined = model.combine([member[apply] for member in members])
         p = model.calibrate_combined(combined, truth.take(apply)).p_combined(combined)
         sizes += [np.count_nonzero(p > alpha) for alpha in USUAL_ALPHAS]

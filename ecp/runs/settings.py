@@ -39,7 +39,7 @@ class Settings:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Settings":
-        return cls(**stored | {"models": tuple(stored["models"]), "critical": tuple(map(tuple, stored["critical"]))})
+        return replace(cls(**stored), models=tuple(stored["models"]), critical=tuple(map(tuple, stored["critical"])))
 
     @property
     def thesis(self) -> bool:

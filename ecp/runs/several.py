@@ -24,7 +24,22 @@ CELLS = 250_000
 
 def has_real_cases(run: Run) -> bool:
     """Whether most groups have several rows, and the rows of a group always share their labels."""
-    return run.groups is not None and np.median(np.bincount(run.truth.units)) > 1 and not len(mixed_rows(run.truth))
+    return (
+        run.groups is not None and float(np.median(np.bincount(run.truth.units))) > 1 and not len(mixed_rows(run.truth))
+    )
+
+
+def why_not_cases(run: Run) -> str:
+    if run.groups is not None and len(mixed := mixed_rows(run.truth)):
+        groups = len(np.unique(run.truth.units[mixed]))
+        return (
+            f"In {groups:,} of this run's groups the rows have different labels, as follow-ups do. "
+            "They are not one case, so they are not merged."
+        )
+    return (
+        "This run has no groups of several inputs. Train one on data with a group column, "
+        "such as a recording or a study."
+    )
 
 
 def calibrated_on_groups(evaluation: Evaluation, guarantee: str | None = None) -> GroupedEnsemble:
@@ -34,7 +49,9 @@ def calibrated_on_groups(evaluation: Evaluation, guarantee: str | None = None) -
     assert isinstance(model, ConformalEnsemble)
     grouped, tuning = GroupedEnsemble(model.guarantee, model.critical), run.truth.take(run.tuning)
     grouped.tune(tuned.model.combine(run.scores_of(settings, run.tuning)), tuning.labels, tuning.groups)
-    return grouped.calibrate(_calibration_scores(evaluation), evaluation.calibration.labels, evaluation.calibration.units)
+    return grouped.calibrate(
+        _calibration_scores(evaluation), evaluation.calibration.labels, evaluation.calibration.units
+    )
 
 
 @dataclass(frozen=True)
@@ -53,17 +70,33 @@ class Experiment:
         Where rows come in groups, calibration takes them as separate cases too, as the poster would.
         """
         random, labels, scores = np.random.default_rng(seed), evaluation.truth.labels, evaluation.combined
-        rows = np.resize(random.permutation(len(labels)), int(np.clip(CELLS // labels.shape[1], 100, max(2000, len(labels)))))
+        rows = np.resize(
+            random.permutation(len(labels)), int(np.clip(CELLS // labels.shape[1], 100, max(2000, len(labels))))
+        )
         kinds = [labels.argmax(axis=1)] if evaluation.run.single_label else list(labels.T)
         drawn = [_alike(kind, rows, random) for kind in kinds]
-        inputs = scores[drawn[0]] if evaluation.run.single_label else np.stack([scores[at, label] for label, at in enumerate(drawn)], 2)
-        return cls(MultiInput(_calibration_scores(evaluation), Truth(evaluation.calibration.labels), seed), inputs, labels[rows])
+        inputs = (
+            scores[drawn[0]]
+            if evaluation.run.single_label
+            else np.stack([scores[at, label] for label, at in enumerate(drawn)], 2)
+        )
+        return cls(
+            MultiInput(_calibration_scores(evaluation), Truth(evaluation.calibration.labels), seed),
+            inputs,
+            labels[rows],
+        )
+
+    @property
+    def nbytes(self) -> int:
+        return self.inputs.nbytes
 
     def tally(self, method: str, count: int, alpha: float) -> Tally:
         return Tally.of(self.rules.sets(self.inputs[:, :count], alpha, method), Truth(self.labels))
 
     def table(self, alpha: float, counts: tuple[int, ...] = COUNTS) -> pd.DataFrame:
-        return pd.DataFrame([{"method": name, "inputs": m, **self.tally(name, m, alpha).metrics} for name in METHODS for m in counts])
+        return pd.DataFrame(
+            [{"method": name, "inputs": m, **self.tally(name, m, alpha).metrics} for name in METHODS for m in counts]
+        )
 
     def p_values(self, case: int, count: int, label: int) -> tuple[Floats, int]:
         """One case's sorted p-values for a label, and the number of calibration examples behind them."""
@@ -77,13 +110,18 @@ def on_real_groups(evaluation: Evaluation, alpha: float, splits: int, most: int 
     results = []
     for split in evaluation.tuned.resplits(alpha, splits):
         groups = by_unit(split.truth.units)
-        cases, truth = [split.combined[rows[:most]] for rows in groups], Truth(split.truth.labels[[rows[0] for rows in groups]])
+        cases, truth = (
+            [split.combined[rows[:most]] for rows in groups],
+            Truth(split.truth.labels[[rows[0] for rows in groups]]),
+        )
         kept = np.sort(np.concatenate([rows[:most] for rows in by_unit(split.calibration.units)]))
         grouped = calibrated_on_groups(split, "per-case")
         cut = split.calibration.take(kept)
         grouped.calibrate(_calibration_scores(split)[kept], cut.labels, cut.units)
         poster = MultiInput(_calibration_scores(split), Truth(split.calibration.labels))
-        found = {GROUPED: grouped.predict_sets(cases, alpha)} | {name: poster.sets(cases, alpha, name) for name in METHODS}
+        found = {GROUPED: grouped.predict_sets(cases, alpha)} | {
+            name: poster.sets(cases, alpha, name) for name in METHODS
+        }
         results += [{"method": name, **Tally.of(sets, truth).metrics} for name, sets in found.items()]
     return pd.DataFrame(results).groupby("method", sort=False).mean().reset_index()
 

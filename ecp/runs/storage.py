@@ -88,7 +88,10 @@ def listing() -> list[dict[str, Any]]:
             with folders.reading(folder):
                 members, labels = manifest.get("members") or manifest["models"], manifest["vocabulary"]["ids"]
                 cases = f", {sum(manifest['counts']):,} cases" if "counts" in manifest else ""
-                found.append(row | {"kind": manifest["kind"], "summary": f"{len(members)} members, {len(labels):,} labels{cases}"})
+                found.append(
+                    row
+                    | {"kind": manifest["kind"], "summary": f"{len(members)} members, {len(labels):,} labels{cases}"}
+                )
         except ValueError as error:
             found.append(row | {"kind": "unreadable", "summary": str(error)})
     return found

@@ -1,4 +1,4 @@
-"""The thesis's study (its section 5.2) on any dataset, beside ecp's default. Each seed's results are kept as they come."""
+"""The thesis's study (its section 5.2) on any dataset, beside ecp's default. Results are kept seed by seed."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -38,7 +38,13 @@ def study_seeds(count: int) -> list[int]:
     return [*SEEDS, *range(1000, 1000 + count)][:count]
 
 
-def reproduce(dataset: Dataset, seeds: Sequence[int] = SEEDS, recipes: Sequence[str] = NAMES, alpha: float = 0.1, workers: Workers | None = None) -> dict[str, Any]:
+def reproduce(
+    dataset: Dataset,
+    seeds: Sequence[int] = SEEDS,
+    recipes: Sequence[str] = NAMES,
+    alpha: float = 0.1,
+    workers: Workers | None = None,
+) -> dict[str, Any]:
     for name in recipes:
         check_name("recipe", name, NAMES)
     dataset, workers = replace(dataset, parts=None), workers or Workers()
@@ -51,7 +57,9 @@ def reproduce(dataset: Dataset, seeds: Sequence[int] = SEEDS, recipes: Sequence[
         if any(name in OURS and name not in results for name in recipes):
             _store(folder / f"{seed}.json", results := results | _ours(dataset, seed, alpha, workers))
         found.append({name: results[name] for name in recipes})
-    return {"data": dataset.name, "alpha": alpha, "seeds": list(seeds)} | summarise(found, *dataset.labels.shape, alpha)
+    return {"data": dataset.name, "alpha": alpha, "seeds": list(seeds)} | summarise(
+        found, len(dataset.ids), dataset.labels.shape[1], alpha
+    )
 
 
 def stored_results(digest: str, alpha: float = 0.1) -> list[Results]:
@@ -66,12 +74,18 @@ def summarise(found: Sequence[Results], rows: int, labels: int, alpha: float = 0
         mine = [results for results in found if name in results]
         if mine or name in published:
             recipe = RECIPES.get(name)
-            gains = [results[name]["macro_f1"] - results[BASELINE]["macro_f1"] for results in mine if BASELINE in results]
+            gains = [
+                results[name]["macro_f1"] - results[BASELINE]["macro_f1"] for results in mine if BASELINE in results
+            ]
             measured = average([results[name] for results in mine]) if mine else {}
             row = {"recipe": name, "title": recipe.title if recipe else f"ecp default, {OURS[name]}"}
             row["block"] = recipe.block if recipe else "ecp"
             figures = {metric: {"mean": mean, "std": spread} for metric, (mean, spread) in measured.items()}
-            table.append(row | figures | {"guaranteed": not recipe, "wilcoxon_p": _wilcoxon(gains), "published": published.get(name)})
+            table.append(
+                row
+                | figures
+                | {"guaranteed": not recipe, "wilcoxon_p": _wilcoxon(gains), "published": published.get(name)}
+            )
     return {"recipes": table, "baseline": BASELINE, "smallest_p": min(1, 2 ** (1 - len(found)))}
 
 
@@ -84,10 +98,19 @@ def _wilcoxon(differences: list[float]) -> float | None:
 
 
 def _thesis(dataset: Dataset, names: list[str], seed: int, alpha: float, workers: Workers) -> Results:
-    data, (training, calibrating, _) = arrange(dataset, seed, stratified_parts(dataset.labels, dataset.units, (60, 20, 20), seed))
+    data, (training, calibrating, _) = arrange(
+        dataset, seed, stratified_parts(dataset.labels, dataset.units, (60, 20, 20), seed)
+    )
     features = cached_features(data.images, "clip", workers)[:, -CLIP_WIDTH:] if data.images else data.features
-    wanted, held_out = {member for name in names for member in RECIPES[name].members}, np.arange(training, len(data.ids))
-    every = (fit for model in sorted({model for model, _ in wanted}) for fit in learner_fits(model, 11, data.units, training, seed))
+    wanted, held_out = (
+        {member for name in names for member in RECIPES[name].members},
+        np.arange(training, len(data.ids)),
+    )
+    every = (
+        fit
+        for model in sorted({model for model, _ in wanted})
+        for fit in learner_fits(model, 11, data.units, training, seed)
+    )
     fits = [replace(fit, score=held_out) for fit in every if (fit.model, fit.copy) in wanted]
     fitted = workers.map(fit_learner, fits, features, data.labels, {}, title=f"Seed {seed}")
     scores = {(fit.model, fit.copy): result.scores for result, fit in zip(fitted, fits, strict=True)}
@@ -96,7 +119,9 @@ def _thesis(dataset: Dataset, names: list[str], seed: int, alpha: float, workers
         recipe, truth = RECIPES[name], Truth(labels[calibrating:])
         sets = recipe.sets(Trial([scores[member] for member in recipe.members], labels, calibrating, alpha, seed))
         metrics = Tally.of(sets[calibrating:], truth).metrics
-        metrics["case_coverage"] *= float(np.mean(truth.sizes > 0))  # the thesis counts a case without labels as uncovered
+        metrics["case_coverage"] *= float(
+            np.mean(truth.sizes > 0)
+        )  # the thesis counts a case without labels as uncovered
         results[name] = {metric: metrics[metric] for metric in METRICS[-1 if recipe.block == PLAIN else 0 :]}
     return results
 

@@ -7,6 +7,7 @@ from ecp.conformal.bounds import examples_needed
 from ecp.conformal.guarantees import GUARANTEES
 from ecp.metrics.sets import TITLES
 from ecp.runs.prediction import LIKELY, NOT_ASSESSED, NOTICE, POSSIBLE, Prediction
+from ecp.runs.published import METRICS
 
 if TYPE_CHECKING:
     from ecp.datasets.dataset import Dataset
@@ -106,28 +107,37 @@ def describe_prediction(prediction: Prediction) -> str:
 def describe_rules(found: dict[str, Any]) -> str:
     lines = [f"{'Rule':<22}Primary F1  Secondary F1  Case cov.  Label cov.  Set size"]
     for rule, scores in found["rules"].items():
-        cells = (f"{'–' if math.isnan(value) else f'{value:.3f}':>{width}}" for value, width in zip(scores.values(), (10, 14, 11, 12, 10), strict=True))
+        cells = (
+            f"{'–' if math.isnan(value) else f'{value:.3f}':>{width}}"
+            for value, width in zip(scores.values(), (10, 14, 11, 12, 10), strict=True)
+        )
         lines.append(f"{rule:<22}{''.join(cells)}")
-    return "\n".join([*lines, "", f"None of these has a guarantee. The best on tuning rows is {found['best_on_tuning_rows']}."])
+    return "\n".join(
+        [*lines, "", f"None of these has a guarantee. The best on tuning rows is {found['best_on_tuning_rows']}."]
+    )
+
+
+def study_cell(row: dict[str, Any], metric: str) -> str:
+    """The mean ± standard deviation, and in brackets the published figure."""
+    mine, theirs, digits = row.get(metric), (row["published"] or {}).get(metric), 2 if metric == "set_size" else 3
+    parts = [
+        f"{mine['mean']:.{digits}f}" if mine else "",
+        f"± {mine['std']:.{digits}f}" if mine and mine["std"] >= 0 else "",
+    ]
+    return " ".join(filter(None, [*parts, "" if theirs is None else f"({theirs:.{digits}f})"])) or "–"
 
 
 def describe_study(found: dict[str, Any]) -> str:
-    digits = {"case_coverage": 3, "label_coverage": 3, "set_size": 2, "macro_f1": 3}
-
-    def cell(row: dict[str, Any], metric: str) -> str:
-        mine, theirs = row.get(metric), (row["published"] or {}).get(metric)
-        text = "–" if mine is None else f"{mine['mean']:.{digits[metric]}f}"
-        text += "" if mine is None or math.isnan(mine["std"]) else f" ± {mine['std']:.{digits[metric]}f}"
-        return f"{text + ('' if theirs is None else f' ({theirs:.{digits[metric]}f})'):<23}"
-
     seeds = len(found["seeds"])
     lines = [
-        printable(f"{found['data']}, alpha {found['alpha']:g}: mean ± standard deviation over {seeds} seed(s) (published)."),
-        f"{'Recipe':<19}{''.join(f'{TITLES[metric]:<23}' for metric in digits)}p",
+        printable(
+            f"{found['data']}, alpha {found['alpha']:g}: mean ± standard deviation over {seeds} seed(s) (published)."
+        ),
+        f"{'Recipe':<19}{''.join(f'{TITLES[metric]:<23}' for metric in METRICS)}p",
     ]
     for row in (row for row in found["recipes"] if "macro_f1" in row):
         p = "–" if row["wilcoxon_p"] is None else f"{row['wilcoxon_p']:.4f}"
-        lines.append(f"{row['recipe']:<19}{''.join(cell(row, metric) for metric in digits)}{p}")
+        lines.append(f"{row['recipe']:<19}{''.join(study_cell(row, metric).ljust(23) for metric in METRICS)}{p}")
     return "\n".join(
         [
             *lines,

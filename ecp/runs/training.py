@@ -46,13 +46,18 @@ def train(dataset: Dataset, plan: Plan | None = None, workers: Workers | None = 
     if any(is_cnn(member.model) for member in members):
         rows = np.r_[development_rows(data.units, counts[0], plan.seed), rows[counts[0] :]]
     shape = novelty.learn_shape(features[: counts[0]], plan.seed)
-    places, distances = novelty.coordinates(features[rows], shape)
     arrays = {f"member-{place}": weights for place, (_, _, weights) in enumerate(trained) if weights}
-    arrays |= {"novelty": shape.copy, "places": {"places": places.astype(np.float16), "distances": distances}.copy}
-    run = assemble(data.take(rows), [len(rows) - sum(counts[1:]), *counts[1:]], members, [s[rows] for _, s, _ in trained])
-    about = run.about | (base.about if base else {}) | {"seed": plan.seed, "plan": asdict(plan), "digest": dataset.digest()}
+    arrays |= {"novelty": shape.copy, "places": novelty.coordinates(features[rows], shape).copy}
+    run = assemble(
+        data.take(rows), [len(rows) - sum(counts[1:]), *counts[1:]], members, [s[rows] for _, s, _ in trained]
+    )
+    about = (
+        run.about | (base.about if base else {}) | {"seed": plan.seed, "plan": asdict(plan), "digest": dataset.digest()}
+    )
     titles = {member.model: title(member.model) for member in members}
-    return with_best_default(replace(run, titles=titles, encoders=encoders, arrays=arrays, about=about | {"training_rows": counts[0]}))
+    return with_best_default(
+        replace(run, titles=titles, encoders=encoders, arrays=arrays, about=about | {"training_rows": counts[0]})
+    )
 
 
 def arrange(dataset: Dataset, seed: int, parts: Ints | None = None) -> tuple[Dataset, list[int]]:
@@ -91,7 +96,11 @@ def clear_checkpoints(dataset: Dataset, plan: Plan) -> None:
     plan = plan.resolved(dataset.images is not None)
     if any(map(is_cnn, plan.models)):
         data, counts = arrange(dataset, plan.seed)
-        folders: list[Path] = [fitting.checkpoints(fit, data, plan.recipe) for fit in _missing(plan, data.units, counts[0], []) if is_cnn(fit.model)]
+        folders: list[Path] = [
+            fitting.checkpoints(fit, data, plan.recipe)
+            for fit in _missing(plan, data.units, counts[0], [])
+            if is_cnn(fit.model)
+        ]
         for folder in folders:
             shutil.rmtree(folder, ignore_errors=True)
 
@@ -102,7 +111,10 @@ def _features(data: Dataset, plan: Plan, workers: Workers, base: Run | None) -> 
         assert data.features is not None
         return data.features, {}
     names = dict.fromkeys([*plan.needed_encoders(), *(base.encoders if base else ())])
-    ordered = [*(name for name in plan.encoders if name in names), *(name for name in names if name not in plan.encoders)]
+    ordered = [
+        *(name for name in plan.encoders if name in names),
+        *(name for name in names if name not in plan.encoders),
+    ]
     parts = [cached_features(data.images, name, workers) for name in ordered]
     return np.hstack(parts), {name: part.shape[1] for name, part in zip(ordered, parts, strict=True)}
 
@@ -119,12 +131,20 @@ def _kept(base: Run, data: Dataset) -> Iterator[Trained]:
 def _missing(plan: Plan, units: Ints, training: int, members: list[Member]) -> list[Fit]:
     """The plan's fits, without those that made these members. A first copy holds its model's folds."""
     done = {(member.model, member.copy) for member in members}
-    fits = ((cnn_fits if is_cnn(m) else learner_fits)(m, plan.copies or 1, units, training, plan.seed) for m in plan.models)
+    fits = (
+        (cnn_fits if is_cnn(m) else learner_fits)(m, plan.copies or 1, units, training, plan.seed) for m in plan.models
+    )
     return [fit for fit in chain.from_iterable(fits) if (fit.model, fit.copy or 0) not in done]
 
 
 def _carry_out(
-    fits: list[Fit], data: Dataset, features: Floats, columns: dict[str, slice], plan: Plan, workers: Workers, old: list[Trained]
+    fits: list[Fit],
+    data: Dataset,
+    features: Floats,
+    columns: dict[str, slice],
+    plan: Plan,
+    workers: Workers,
+    old: list[Trained],
 ) -> Iterator[Trained]:
     light, heavy = ([fit for fit in fits if is_cnn(fit.model) == wanted] for wanted in (False, True))
     results = chain(

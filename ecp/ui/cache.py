@@ -1,15 +1,18 @@
 """Results shared by all browser users, keyed on a run's uid and bounded in memory."""
 
 from collections.abc import Callable, Hashable
+from functools import partial
 from pathlib import Path
-from threading import Lock
+from threading import Condition
 from typing import Any, TypeVar
 
 from cachetools import LRUCache, cached
 
 from ecp.runs import folders
+from ecp.runs.details import Voter
 from ecp.runs.evaluation import Evaluation, Tuned
 from ecp.runs.methods import Curve
+from ecp.runs.predictor import Predictor, open_predictor
 from ecp.runs.run import Run
 from ecp.runs.settings import Settings
 from ecp.runs.storage import open_run
@@ -17,21 +20,38 @@ from ecp.runs.storage import open_run
 T = TypeVar("T")
 BUDGET, SMALLEST = 800 << 20, 1 << 20  # bytes
 
+_lock = Condition()
 _results: LRUCache[Hashable, Any] = LRUCache(BUDGET, lambda value: min(BUDGET, getattr(value, "nbytes", 0) + SMALLEST))
 
 
-@cached(_results, key=lambda key, _: key, lock=Lock())
+@cached(_results, key=lambda key, _: key, lock=_lock, condition=_lock)
 def _remember(key: Hashable, compute: Callable[[], Any]) -> Any:
     return compute()
 
 
-def remember(run: Run, key: Hashable, compute: Callable[[], T]) -> T:
-    return _remember((run.uid, key), compute)
+def remember(run: Run | None, key: Hashable, compute: Callable[[], T]) -> T:
+    """Several users who ask for the same thing at once wait for one computation."""
+    return _remember((run and run.uid, key), compute)
+
+
+def _from_folder(folder: Path, kind: str, read: Callable[[Path], T]) -> T:
+    stamp = (folder / folders.MANIFEST).stat()
+    return _remember((kind, folder, stamp.st_ino, stamp.st_mtime_ns), lambda: read(folder))
 
 
 def run_at(folder: Path) -> Run:
-    stamp = (folder / folders.MANIFEST).stat()
-    return _remember((folder, stamp.st_ino, stamp.st_mtime_ns), lambda: open_run(folder))
+    return _from_folder(folder, "run", open_run)
+
+
+def predictor_at(folder: Path) -> Predictor:
+    return _from_folder(folder, "predictor", open_predictor)
+
+
+def takes_images(folder: Path) -> bool:
+    try:
+        return _from_folder(folder, "images", lambda _: bool(folders.read(folder)[0].get("encoders")))
+    except ValueError:
+        return False  # the Runs page says what is wrong with it
 
 
 def evaluation(run: Run, settings: Settings) -> Evaluation:
@@ -40,3 +60,9 @@ def evaluation(run: Run, settings: Settings) -> Evaluation:
 
 def curve(run: Run, settings: Settings) -> Curve:
     return remember(run, ("curve", settings), lambda: Curve.of(evaluation(run, settings)))
+
+
+def voters(run: Run, settings: Settings) -> list[Voter]:
+    return [
+        remember(run, ("voter", one), partial(Voter, run, one)) for one in map(settings.alone, range(settings.size))
+    ]

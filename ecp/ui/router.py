@@ -2,35 +2,29 @@
 
 import streamlit as st
 
-from ecp.paths import ROOT
+from ecp.runs.prediction import NOTICE
 from ecp.ui import sidebar
+from ecp.ui.navigation import PAGES, WITHOUT_SIDEBAR, path
 from ecp.ui.text import plain
-
-PAGES = {
-    "Explore": [
-        ("overview", "Overview", "home"),
-        ("tradeoffs", "Trade-offs", "scatter_plot"),
-        ("labels", "Per-label coverage", "checklist"),
-        ("reliability", "Reliability", "show_chart"),
-        ("alpha", "α sensitivity", "tune"),
-        ("cases", "Cases", "search"),
-    ],
-}
 
 st.set_page_config(page_title="ecp", page_icon="🎯", layout="wide")
 page = st.navigation(
     {
         section: [
-            st.Page(ROOT / "pages" / f"{name}.py", title=title, icon=f":material/{icon}:", default=name == "overview")
+            st.Page(path(name), title=title, icon=f":material/{icon}:", default=name == "overview")
             for name, title, icon in pages
         ]
         for section, pages in PAGES.items()
     },
     position="top",
 )
+clinical = page.url_path in [name for name, _, _ in PAGES["Radiology"]]
+heading = st.container(horizontal=True, vertical_alignment="center")
+heading.title(page.title, anchor=False)
 try:
-    st.title(page.title, anchor=False)
-    sidebar.draw()
+    view = st.session_state["view"] = None if page.url_path in WITHOUT_SIDEBAR else sidebar.draw()
+    if clinical or (view and view.run.radiology):
+        heading.badge(NOTICE, icon=":material/science:", color="orange")
     page.run()
 except (ValueError, OSError) as error:
     st.error(plain(error), icon=":material/error:")

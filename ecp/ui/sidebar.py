@@ -14,12 +14,12 @@ from ecp.ui import cache
 from ecp.ui.text import plain
 from ecp.ui.view import View
 
-LINK: dict[str, Any] = {"bind": "query-params"}
+LINK: dict[str, Any] = {"bind": "query-params", "persist_state": "session"}
 FIRST_RUN, ALPHA, MAX_SIZE = "yeast", 0.1, 10
 state = st.session_state
 
 
-def draw() -> None:
+def draw() -> View:
     with st.sidebar:
         run = _dataset()
         models, size = _members(run)
@@ -59,10 +59,27 @@ def draw() -> None:
                 "Mark as exploratory", key="exploratory", help="Set when you adopt settings from a chart.", **LINK
             )
             st.button("Back to the defaults", on_click=_reset, help="The settings that this run was stored with.")
-    state["view"] = view = View(
-        run, Settings(models, size, aggregator, guarantee, critical, plain_quantiles, split), alpha
-    )
+    view = View(run, Settings(models, size, aggregator, guarantee, critical, plain_quantiles, split), alpha)
     _warn(view, exploratory)
+    return view
+
+
+def switch(name: str) -> None:
+    """Turns to another run, with its defaults. Call it from a callback, or on a page without the sidebar."""
+    state["run"] = name
+    _reset()
+
+
+def offer(name: str, title: str) -> None:
+    if name in folders.stored("run") and name != state["run"]:
+        st.button(
+            title,
+            on_click=switch,
+            args=[name],
+            help=f"Turns to the run {name}.",
+            icon=":material/arrow_forward:",
+            type="tertiary",
+        )
 
 
 def adopt(settings: Settings, alpha: float, exploratory: bool = True) -> None:
@@ -91,11 +108,13 @@ def _members(run: Run) -> tuple[tuple[str, ...], int]:
     def one_of_each() -> None:
         state["size"] = max(len(state["models"]), 1)
 
-    chosen = st.multiselect(
+    chosen = st.pills(
         "Base models",
-        list(run.titles),
-        list(run.default.models),
-        run.titles.__getitem__,
+        [*run.default.models, *(model for model in run.titles if model not in run.default.models)],
+        selection_mode="multi",
+        default=list(run.default.models),
+        format_func=lambda model: plain(run.titles.get(model, model)),
+        size="small",
         key="models",
         on_change=one_of_each,
         help="One model gives a homogeneous ensemble of bootstrap copies; several give a heterogeneous one.",
@@ -122,6 +141,10 @@ def _members(run: Run) -> tuple[tuple[str, ...], int]:
 
 def _guarantee(run: Run, thesis: bool) -> str:
     promises = "\n".join(f"- **{name}**: {promise(name, 1 - ALPHA)}" for name in GUARANTEES)
+    promises += (
+        "\n\nWhere each case has one class, per-case is *marginal* and per-label *class-conditional*."
+        * run.single_label
+    )
     chosen = st.selectbox(
         "Guarantee",
         list(GUARANTEES),

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterable
 
-from ecp.metrics.rates import Rate
-
 HELP = {
     "case_coverage": "The share of a case's true labels that are in its set, averaged over cases with a label.",
     "label_coverage": "How often a true label is in the set, averaged over labels, so rare labels count fully.",
@@ -22,8 +20,14 @@ def plain(text: object) -> str:
     return re.sub(r"(:(?=\S)|@|www)", "\\1\u2060", escaped, flags=re.IGNORECASE)
 
 
-def interval(rate: Rate) -> str:
-    return "{:.1%} to {:.1%}".format(*rate.interval)
+def duration(seconds: float) -> str:
+    return (
+        f"{seconds:.0f} s"
+        if seconds < 90
+        else f"{seconds / 60:.0f} min"
+        if seconds < 5400
+        else f"{seconds / 3600:.1f} h"
+    )
 
 
 def count(number: int, noun: str) -> str:

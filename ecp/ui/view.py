@@ -1,21 +1,29 @@
 """What the sidebar has chosen, and the parts that several pages draw from it."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
+import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
 from ecp.conformal.arrays import Ints
-from ecp.metrics.sets import Tally
+from ecp.figures.style import CONFIG, with_note
+from ecp.metrics.sets import TITLES, Tally
 from ecp.runs import details
 from ecp.runs.evaluation import Evaluation, Verdict
+from ecp.runs.exports import to_csv
+from ecp.runs.prediction import NOTICE
 from ecp.runs.run import Run
 from ecp.runs.settings import Settings
 from ecp.ui import cache
 from ecp.ui.text import count
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -49,31 +57,84 @@ def answer(sentence: str) -> None:
     st.markdown(f"##### {sentence}", anchors=False)
 
 
-def chart(figure: go.Figure, key: str, on_click: Callable[..., None] | None = None) -> None:
-    """`on_click` gets the clicked point's `customdata`."""
+def chart(figure: go.Figure, key: str, on_click: Callable[..., None] | None = None, notice: bool = False) -> None:
+    """`on_click` gets the clicked point's `customdata`. A radiology chart carries the notice into its export."""
 
     def clicked() -> None:
         points = [point for point in st.session_state[key].selection.points if "customdata" in point]
         if points and on_click:
             on_click(*points[0]["customdata"])
 
-    config: dict[str, Any] = {"displaylogo": False, "showSendToCloud": False}
-    config["modeBarButtonsToRemove"] = ["select2d", "lasso2d"]
-    config["toImageButtonOptions"] = {"format": "svg", "filename": key}
+    config = CONFIG | {"toImageButtonOptions": {"format": "svg", "filename": key}}
+    figure = with_note(figure, NOTICE) if notice or _radiology() else figure
     st.plotly_chart(
         figure, key=key, on_select=clicked if on_click else "ignore", selection_mode="points", config=config
     )
 
 
+def table(frame: pd.DataFrame, name: str, notice: bool = False, **options: Any) -> None:
+    """With a button for its CSV file. Columns that are named after metrics get their titles."""
+    frame, notice = frame.rename(columns=TITLES), notice or _radiology()
+    numbers = {
+        column: st.column_config.NumberColumn(format="%.3f")
+        for column, kind in frame.dtypes.items()
+        if kind.kind == "f"
+    }
+    options["column_config"] = numbers | options.get("column_config", {})
+    st.dataframe(
+        frame,
+        height="content" if len(frame) <= 25 else 420,
+        hide_index=frame.index.dtype.kind in "iu",
+        placeholder="–",
+        **options,
+    )
+    download("CSV", lambda: to_csv(frame, notice), f"{name}.csv", "This table, at full precision.", "tertiary")
+
+
+def download(title: str, content: Any, file: str, explanation: str, kind: Any = "secondary") -> None:
+    """`content` may be a function, which is then called only on a click."""
+    st.download_button(
+        title,
+        content,
+        file,
+        key=f"download-{file}",
+        help=explanation,
+        on_click="ignore",
+        type=kind,
+        icon=":material/download:",
+    )
+
+
+def gather(
+    items: Sequence[T], compute: Callable[[T], R], draw: Callable[[list[R], str], None] | None = None
+) -> list[R]:
+    """Each item's result. Where that takes a while, a progress bar shows, and `draw` gets the results so far."""
+    results, meanwhile, due = [], st.empty(), time.monotonic() + 0.25
+    for item in items:
+        results.append(compute(item))
+        if time.monotonic() > due and len(results) < len(items):
+            with meanwhile.container():
+                st.progress(len(results) / len(items), f"Measuring {len(results):,} of {len(items):,}…")
+                if draw:
+                    draw(results, f"so-far-{len(results)}")
+            due = time.monotonic() + 0.8
+    meanwhile.empty()
+    return results
+
+
+def _radiology() -> bool:
+    return bool((view := st.session_state.get("view")) and view.run.radiology)
+
+
 def never_ruled_out(view: View) -> None:
-    table = details.never_ruled_out(view.evaluation, view.alpha)
-    if len(table):
-        title = f"{count(len(table), 'label')} cannot be ruled out: too few calibration examples"
+    labels = details.never_ruled_out(view.evaluation, view.alpha)
+    if len(labels):
+        title = f"{count(len(labels), 'label')} cannot be ruled out: too few calibration examples"
         with st.expander(title, icon=":material/help:"):
             st.caption(
                 "They are in every set and count in the set size. More examples or a larger α would change that."
             )
-            st.dataframe(table, hide_index=True)
+            table(labels, "cannot-rule-out")
 
 
 def pick_label(view: View, title: str, placeholder: str, key: str, explanation: str) -> int | None:
@@ -99,5 +160,12 @@ def pick_case(view: View, rows: Ints) -> int | None:
     for title, icon, other in (("Previous", "chevron_left", place - 1), ("Next", "chevron_right", place + 1)):
         exists = 0 <= other < len(ids)
         goto = {"case": ids[other] if exists else None}
-        st.button(title, icon=f":material/{icon}:", disabled=not exists, on_click=st.session_state.update, kwargs=goto)
+        st.button(
+            title,
+            icon=f":material/{icon}:",
+            disabled=not exists,
+            on_click=st.session_state.update,
+            kwargs=goto,
+            help=f"The {title.lower()} case.",
+        )
     return int(rows[place]) if ids else None

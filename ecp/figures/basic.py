@@ -1,0 +1,126 @@
+"""The plain kinds of chart that several pages fill with their own numbers."""
+
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from ecp.figures import style
+from ecp.figures.style import PERCENT, figure, literal
+
+
+def lines(
+    x: Any,
+    series: Mapping[str, Any],
+    x_title: str,
+    y_title: str,
+    target: float | None = None,
+    styles: Mapping[str, dict[str, Any]] | None = None,
+    height: int = 340,
+) -> go.Figure:
+    """With a target, the y axis is in percent."""
+    traces = [
+        {
+            "x": x,
+            "y": values,
+            "mode": "lines+markers",
+            "name": literal(name),
+            "line": {"color": colour} | (styles or {}).get(name, {}),
+            "marker": {"size": 6},
+        }
+        for (name, values), colour in zip(series.items(), cycle((style.BLUE, *style.SERIES)))
+    ]
+    y = {"title": y_title} | ({} if target is None else PERCENT)
+    shapes = [] if target is None else [style.level(target)]
+    return figure(traces, {"title": x_title, "tickvals": x}, y, height, shapes=shapes, showlegend=len(series) > 1)
+
+
+def dots(
+    names: Sequence[str],
+    values: Any,
+    title: str,
+    interval: tuple[Any, Any] | None = None,
+    kinds: Mapping[str, tuple[str, Any]] | None = None,
+    guide: float | None = None,
+    percent: bool = False,
+) -> go.Figure:
+    """One row a name. `kinds` maps a legend entry to its colour and the rows that it marks."""
+    values, ends, traces = np.asarray(values, float), np.asarray(interval, float), []
+    for (kind, (colour, marked)), symbol in zip(
+        (kinds or {"": (style.BLUE, np.ones(len(names), bool))}).items(), cycle(("circle", "diamond", "square"))
+    ):
+        if len(rows := np.flatnonzero(marked)):
+            trace = {
+                "x": values[rows],
+                "y": rows,
+                "mode": "markers",
+                "name": kind,
+                "marker": {"color": colour, "size": 10, "symbol": symbol},
+            }
+            bars = {"error_x": style.error_bars(values[rows], ends[0, rows], ends[1, rows], colour)} if interval else {}
+            traces.append(
+                trace | bars | {"hovertemplate": "%{x:.1%}<extra></extra>" if percent else "%{x:.3f}<extra></extra>"}
+            )
+    x, shapes = {"title": title} | (PERCENT if percent else {}), [] if guide is None else [style.upright(guide)]
+    return figure(
+        traces, x, style.rows_axis(names, 48), style.rows_height(len(names)), shapes=shapes, showlegend=bool(kinds)
+    )
+
+
+def matrix(
+    values: Any,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    number: str,
+    x_title: str = "",
+    y_title: str = "",
+    middle: float | None = None,
+) -> go.Figure:
+    """With a `middle`, values below it are orange and those above it blue."""
+    colours = (
+        [[0, "#eef4f9"], [1, style.BLUE]] if middle is None else [[0, style.RED], [0.5, "#f3f3f3"], [1, style.SKY]]
+    )
+    heat: dict[str, Any] = {
+        "type": "heatmap",
+        "z": np.asarray(values, float),
+        "colorscale": colours,
+        "zmid": middle,
+        "xgap": 2,
+        "ygap": 2,
+        "showscale": len(columns) > 12,
+    }
+    heat |= {
+        "hovertemplate": f"%{{z:{number}}}<extra></extra>",
+        "texttemplate": f"%{{z:{number}}}" if len(columns) <= 12 else "",
+        "textfont": {"color": "#14181f"},
+    }
+    x = {
+        "title": x_title,
+        "tickvals": list(range(len(columns))),
+        "ticktext": [literal(name, 18) for name in columns],
+        "showgrid": False,
+    }
+    return figure(
+        [heat],
+        x,
+        style.rows_axis(rows, 22) | {"title": y_title, "showgrid": False},
+        int(np.clip(150 + 34 * len(rows), 260, 520)),
+    )
+
+
+def long_tail(counts: Any, names: Sequence[str], needed: float) -> go.Figure:
+    order = np.argsort(-np.asarray(counts), kind="stable")
+    trace = {
+        "x": np.arange(1, len(order) + 1),
+        "y": np.maximum(np.asarray(counts)[order], 0.5),
+        "text": [literal(names[i]) for i in order],
+    }
+    trace |= {
+        "mode": "markers",
+        "marker": {"color": style.BLUE, "size": 9 if len(order) < 100 else 4},
+        "hovertemplate": "%{text}: %{y:,.0f}<extra></extra>",
+    }
+    y = {"title": "Rows with the label", "type": "log", "tickvals": style.LOG_TICKS}
+    return figure([trace], {"title": "Labels, the commonest first"}, y, 360, shapes=[style.level(needed)])

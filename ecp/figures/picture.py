@@ -1,0 +1,46 @@
+"""An image for display. Nothing here changes what a model sees."""
+
+import base64
+import io
+
+import numpy as np
+import plotly.graph_objects as go
+from PIL import Image, ImageOps
+
+from ecp.conformal.arrays import Floats
+from ecp.datasets.images import stretch
+from ecp.figures import style
+from ecp.figures.style import figure
+
+LARGEST = 1400
+
+
+def adjusted(
+    image: Image.Image, levels: tuple[int, int] = (0, 100), invert: bool = False, heat: Floats | None = None
+) -> Image.Image:
+    """`levels` are the brightnesses, in percent, that become black and white."""
+    image = ImageOps.contain(image, (LARGEST, LARGEST)) if max(image.size) > LARGEST else image
+    shown = Image.fromarray(stretch(np.asarray(image), levels[0] * 2.55, levels[1] * 2.55))
+    shown = ImageOps.invert(shown) if invert else shown
+    if heat is None or heat.max() <= 0:
+        return shown
+    opacity = Image.fromarray(stretch(heat, 0, heat.max() / 0.55)).resize(shown.size, Image.Resampling.BICUBIC)
+    return Image.composite(Image.new("RGB", shown.size, style.ORANGE), shown.convert("RGB"), opacity)
+
+
+def thumbnail(image: Image.Image) -> Image.Image:
+    return ImageOps.pad(image, (128, 128), color="black")
+
+
+def picture_chart(image: Image.Image, height: int = 430) -> go.Figure:
+    """Plotly gives it zoom and pan. The pixels travel inside the figure, so they get no address on the server."""
+    image.save(content := io.BytesIO(), "JPEG", quality=92)
+    trace = {
+        "type": "image",
+        "source": "data:image/jpeg;base64," + base64.b64encode(content.getvalue()).decode(),
+        "hoverinfo": "skip",
+    }
+    hidden = {"visible": False, "constrain": "range"}
+    return figure(
+        [trace], hidden, hidden, height, margin=dict.fromkeys("lrtb", 0), plot_bgcolor="black", paper_bgcolor="black"
+    )

@@ -1,0 +1,156 @@
+"""What the radiology pages share: the choice of a model, and its results in a clinician's words."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from ecp.datasets.dataset import ANATOMY, FINDING, MODALITY, PLANE
+from ecp.runs import folders, gallery
+from ecp.runs.frequencies import CASES, FEWEST, frequencies
+from ecp.runs.prediction import LIKELY, NOT_ASSESSED, POSSIBLE, Prediction
+from ecp.runs.predictor import Predictor
+from ecp.runs.run import Run
+from ecp.runs.text import percent
+from ecp.ui import cache
+from ecp.ui.sidebar import LINK
+from ecp.ui.text import badges, count, plain
+from ecp.ui.view import table
+
+KINDS = {MODALITY: "Modality", PLANE: "Plane", ANATOMY: "Anatomy", FINDING: "Finding", "": "Label"}
+ALPHAS = (0.2, 0.1, 0.05, 0.02)
+
+
+@dataclass(frozen=True)
+class Clinic:
+    predictor: Predictor
+    alpha: float
+    folder: Path
+    run: Run | None
+
+
+def choose_model() -> Clinic:
+    """In the sidebar. A run is shown with its default ensemble, which holds every finding to a guarantee of its own."""
+    stored = {name: folder for name, folder in folders.stored().items() if cache.takes_images(folder)}
+    names = sorted(stored, key=lambda name: name != gallery.PREDICTOR.name)
+    explored = names.index(run) if (run := st.session_state.get("run")) in names else 0
+    name = st.sidebar.selectbox(
+        "Model", names, explored, key="model", help="A predictor or a run that was made from images.", **LINK
+    )
+    alpha = st.sidebar.segmented_control(
+        "Promise to keep",
+        ALPHAS,
+        default=0.1,
+        required=True,
+        format_func=lambda a: percent(1 - a),
+        key="keep",
+        help="The share of true labels that stays on the list, on average. Keeping more makes lists longer.",
+        **LINK,
+    )
+    return Clinic(
+        cache.predictor_at(stored[name]),
+        alpha or 0.1,
+        stored[name],
+        cache.run_at(stored[name]) if name in folders.stored("run") else None,
+    )
+
+
+def unfamiliar(predictor: Predictor) -> None:
+    st.warning(
+        "**This image is unlike those that the model knows, so do not rely on the result.** "
+        f"Up to {percent(predictor.false_alarm_rate or 0)} of ordinary images get this warning too.",
+        icon=":material/warning:",
+    )
+
+
+def concepts(prediction: Prediction, row: int = 0, numbers: bool = False) -> None:
+    """The set by kind and tier, with what was never assessed kept apart."""
+    vocabulary, tiers, p = prediction.vocabulary, prediction.tiers(row), prediction.probabilities[row]
+    order, kinds = np.argsort(-p, kind="stable"), np.array(vocabulary.kinds)
+
+    def named(wanted: np.ndarray) -> list[str]:
+        return [vocabulary.names[label] + f" {p[label]:.0%}" * numbers for label in order[wanted[order]]]
+
+    rows = []
+    for kind, title in KINDS.items():
+        if (mine := kinds == kind).any():
+            likely, possible = (
+                badges(named(mine & (tiers == tier)), colour, 12)
+                for tier, colour in ((LIKELY, "blue"), (POSSIBLE, "gray"))
+            )
+            rows.append(f"| **{title}** | {likely or '–'} | {possible or '–'} |")
+    st.markdown("\n".join([f"| | {LIKELY} | {POSSIBLE} |", "|---|---|---|", *rows]), width="stretch")
+    unassessed = named(tiers == NOT_ASSESSED)
+    if not (prediction.sets[row] & (tiers != NOT_ASSESSED)).any():
+        nearest = badges(named(~prediction.sets[row])[:3], "gray")
+        st.markdown(f"No label reached its threshold. That does not mean normal. The nearest misses: {nearest}")
+    if unassessed:
+        with st.expander(
+            f"**{NOT_ASSESSED}:** {count(len(unassessed), 'label')} that it cannot rule out", icon=":material/help:"
+        ):
+            st.caption(
+                "It has seen too few examples of these. They are listed for every image, "
+                "so they say nothing of this one."
+            )
+            st.markdown(badges(sorted(unassessed), "orange", 100))
+    if ruled_out := int((~prediction.sets[row]).sum()):
+        st.caption(f"Ruled out: the other {count(ruled_out, 'label')} that it knows. Anything else was not looked for.")
+
+
+def natural_frequencies(predictor: Predictor, label: int, alpha: float) -> None:
+    name, usual = plain(predictor.vocabulary.names[label]), frequencies(predictor, label, alpha)
+    if predictor.cannot_rule_out(alpha)[label]:
+        st.markdown(
+            f"It lists **{name}** for every image, having too few examples to rule it out. That tells you nothing."
+        )
+    elif usual is None:
+        st.markdown(f"Figures for **{name}** are withheld: fewer than {FEWEST} test cases support them.")
+    else:
+        start = float(np.clip(round(100 * usual.prevalence, 1), 0.1, 99.9))
+        hint = "It starts at the share among the test cases. The rarer it is, the more often a listing is wrong."
+        prevalence = st.number_input(
+            "How common is it where you work, in percent?", 0.1, 99.9, start, 1.0, "%.1f", f"prevalence-{label}", hint
+        )
+        found = frequencies(predictor, label, alpha, prevalence / 100) or usual
+        right = f" So **{100 * found.precision:.0f} of 100** listings are right." if found.precision >= 0 else ""
+        st.markdown(
+            f"Of {CASES:,} such images, **{found.have:,}** have {name}. It misses **{found.missed:,}** of those, "
+            f"and lists it for **{found.flagged_without:,}** others.{right}"
+        )
+        st.caption(
+            f"It found {found.sensitivity:.0%} of {found.examples:,} test cases (95% interval {found.low:.0%} to "
+            f"{found.high:.0%})."
+        )
+
+
+def how_often_wrong(predictor: Predictor, alpha: float) -> None:
+    vocabulary, always = predictor.vocabulary, predictor.cannot_rule_out(alpha)
+    noun = "finding" if vocabulary.findings else "label"
+    labels = np.flatnonzero(np.isin(vocabulary.ids, vocabulary.findings or vocabulary.ids))
+    st.subheader(f"How often does it miss a {noun}, and how often does it cry wolf?", anchor=False)
+    known = {label: found for label in labels[~always[labels]] if (found := frequencies(predictor, label, alpha))}
+    own = predictor.default.guarantee == "per-label" or {label for label, _ in predictor.default.critical} >= {
+        vocabulary.ids[c] for c in labels
+    }
+    sentences = [
+        f"It promises to miss each {noun} in at most **{100 * alpha:g} of 100** images that have it, on average."
+    ] * own
+    if never := int(always[labels].sum()):
+        sentences.append(
+            f"For **{never:,} of its {count(len(labels), noun)}** it can only do so by never ruling them out: "
+            "those are not assessed, and a clean list does not exclude them."
+        )
+    if thin := len(labels) - never - len(known):
+        sentences.append(f"For {count(thin, noun)}, too few test cases support a figure.")
+    st.markdown(" ".join(sentences))
+    if known:
+        columns = {
+            noun.capitalize(): [vocabulary.names[label] for label in known],
+            "Missed, of 100 with it": [round(100 * (1 - found.sensitivity)) for found in known.values()],
+            "Listed, of 100 without it": [round(100 * found.false_alarms) for found in known.values()],
+            "Right, of 100 listings": [round(100 * np.nan_to_num(found.precision)) for found in known.values()],
+            "Test cases with it": [found.examples for found in known.values()],
+        }
+        table(pd.DataFrame(columns), "findings", notice=True)

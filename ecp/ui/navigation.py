@@ -1,0 +1,53 @@
+"""The pages, grouped by task, and who may do what on them."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from ecp.paths import ROOT, is_loopback
+
+PAGES = {
+    "": [("overview", "Overview", "home")],
+    "Explore": [
+        ("tradeoffs", "Trade-offs", "scatter_plot"),
+        ("labels", "Per-label coverage", "checklist"),
+        ("reliability", "Reliability", "show_chart"),
+        ("alpha", "α sensitivity", "tune"),
+        ("cases", "Cases", "search"),
+    ],
+    "Study": [
+        ("compare", "Compare", "compare_arrows"),
+        ("ensembles", "Ensembles", "groups"),
+        ("stability", "Stability", "casino"),
+        ("inputs", "Several inputs", "photo_library"),
+    ],
+    "Radiology": [
+        ("tour", "Five-minute tour", "tour"),
+        ("viewer", "Image viewer", "radiology"),
+        ("facts", "Model facts", "description"),
+        ("subgroups", "Subgroups", "diversity_3"),
+        ("rules", "Decision rules", "rule"),
+    ],
+    "Your data": [
+        ("data", "Add data", "upload"),
+        ("runs", "Runs", "folder"),
+        ("export", "Export and predict", "download"),
+    ],
+}
+WITHOUT_SIDEBAR = ("tour", "viewer", "facts", "data", "runs")
+
+
+def path(page: str) -> Path:
+    return ROOT / "pages" / f"{page}.py"
+
+
+def go_to(page: str, **state: Any) -> None:
+    st.session_state.update(state)
+    st.switch_page(path(page))
+
+
+def read_only() -> bool:
+    """Whether others can reach this server, and nobody has said that they may change things or read its files."""
+    return not is_loopback(st.get_option("server.address") or "") and os.environ.get("ECP_WRITABLE") != "1"

@@ -1,0 +1,105 @@
+"""Every method on the same test cases, beside the thesis's published figures."""
+
+import pandas as pd
+import streamlit as st
+
+from ecp.figures import style
+from ecp.figures.basic import dots
+from ecp.metrics.sets import TITLES
+from ecp.runs import folders
+from ecp.runs.comparison import compared, side_by_side
+from ecp.runs.methods import rivals
+from ecp.runs.published import METRICS
+from ecp.runs.study import stored_results, summarise
+from ecp.runs.text import study_cell
+from ecp.ui import cache
+from ecp.ui.text import count
+from ecp.ui.view import answer, chart, current, gather, table
+
+MOST_PINS = 5
+
+view = current()
+run, alpha = view.run, view.alpha
+
+
+def differences(rows: list[dict[str, object]], key: str = "differences") -> None:
+    found = pd.DataFrame(rows)
+    kinds = {"Full guarantee": (style.BLUE, found.full), "Weaker or no guarantee": (style.ORANGE, ~found.full)}
+    title = "Set size minus yours, case by case, with its 95% interval. Left is better."
+    chart(dots(found.method.tolist(), found.difference, title, (found.low, found.high), kinds, guide=0), key)
+
+
+rows = gather(
+    rivals(run, view.settings),
+    lambda one: cache.remember(
+        run,
+        ("compared", one, view.settings, alpha),
+        lambda: compared(cache.evaluation(run, one), view.evaluation, alpha),
+    ),
+    differences,
+)
+found = pd.DataFrame(rows)
+better, worse = (int((found.full & side).sum()) for side in (found.high < 0, found.low > 0))
+answer(
+    f"Of {count(int(found.full[1:].sum()), 'other method')} with the full guarantee, "
+    f"{better} give clearly shorter sets than yours and {worse} clearly longer ones."
+)
+st.caption(
+    "On one split of the test cases. A method can also get shorter sets by covering less, so read both coverages below."
+)
+differences(rows)
+titles = {"method": "Method", "outcome": "Verdict", "difference": "Size minus yours", "low": "95% from", "high": "to"}
+table(found.drop(columns="full").rename(columns=titles), "methods")
+
+st.subheader("Pinned configurations", anchor=False)
+pins, pin = st.session_state.setdefault("pins", []), (run.name, run.uid, view.settings, alpha)
+with st.container(horizontal=True):
+    st.button(
+        "Pin these settings",
+        on_click=pins.append,
+        args=[pin],
+        disabled=pin in pins or len(pins) >= MOST_PINS,
+        icon=":material/push_pin:",
+        help=f"Up to {MOST_PINS}, from any runs.",
+    )
+    st.button("Clear", on_click=pins.clear, disabled=not pins, help="Removes every pin.")
+stored = folders.stored("run")
+pinned = [
+    (cache.evaluation(other, settings), a)
+    for name, uid, settings, a in pins
+    if name in stored and (other := cache.run_at(stored[name])).uid == uid
+]
+if pinned:
+    table(
+        pd.DataFrame(side_by_side(pinned), [f"Pin {n + 1}" for n in range(len(pinned))])
+        .T.rename(index=TITLES)
+        .rename_axis("What differs"),
+        "pins",
+    )
+else:
+    st.caption("Pin some settings, change them in the sidebar and pin again, to see them side by side.")
+
+st.subheader("The thesis's Table 5.1", anchor=False)
+measured = stored_results(run.about.get("digest", ""))
+if recipes := summarise(measured, len(run.ids), len(run.vocabulary.ids))["recipes"]:
+    st.caption(
+        "At α = 0.1. Only ecp's rows have a guarantee. Published figures stand in brackets"
+        + (
+            f", after the mean ± standard deviation over {count(len(measured), 'seed')}."
+            if measured
+            else "; run `ecp reproduce` on this data to see measured ones beside them."
+        )
+    )
+    table(
+        pd.DataFrame(
+            [
+                {"Recipe": row["title"], "Kind": row["block"]} | {m: study_cell(row, m) for m in METRICS}
+                for row in recipes
+            ]
+        ),
+        "thesis",
+    )
+else:
+    st.caption(
+        "The thesis has no figures for this data. `ecp reproduce DATA` measures its recipes, and they then show here."
+    )

@@ -1,0 +1,147 @@
+"""What more members, other aggregators and mixed models bring."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from ecp.conformal.aggregators import AGGREGATORS
+from ecp.figures import style
+from ecp.figures.basic import dots, lines, matrix
+from ecp.metrics.sets import TITLES
+from ecp.runs import ablations
+from ecp.runs.methods import method_name
+from ecp.runs.published import METRICS
+from ecp.runs.settings import Settings
+from ecp.runs.text import percent, share
+from ecp.ui import cache
+from ecp.ui.text import count, plain
+from ecp.ui.view import answer, chart, current, gather, table
+
+view = current()
+run, settings, alpha, metric = view.run, view.settings, view.alpha, view.verdict.metric
+if len(run.members) == 1:
+    answer("This run has one member, so there is no ensemble to study.")
+    st.info("Give it more members on the Runs page, or with `ecp extend`.")
+    st.stop()
+
+
+def measured(methods: list[Settings]) -> pd.DataFrame:
+    rows = gather(
+        methods, lambda one: cache.remember(run, ("ablation", one, alpha), lambda: ablations.measure(run, one, alpha))
+    )
+    return pd.DataFrame(rows, pd.Index([method_name(run, one) for one in methods], name="Method"))
+
+
+opening = st.container()
+topic = st.segmented_control(
+    "Topic",
+    ["Size", "Aggregator", "Same or mixed models", "Votes and diversity"],
+    default="Size",
+    required=True,
+    key="topic",
+    bind="query-params",
+    label_visibility="collapsed",
+    help="What to vary, with the rest as in the sidebar.",
+)
+left, right = st.columns(2, gap="large")
+if topic == "Size":
+    series = {settings.aggregator: measured(ablations.by_size(run, settings))}
+    if not settings.plain:
+        series["thesis-vote, plain (no guarantee)"] = measured(
+            ablations.by_size(
+                run, replace(settings, aggregator="thesis-vote", plain=True, guarantee="per-label", critical=())
+            )
+        )
+    mine, styles = series[settings.aggregator], {name: {"dash": "dot"} for name in list(series)[1:]}
+    with opening:
+        answer(
+            f"One member gives sets of {mine.set_size.iloc[0]:.2f} labels, "
+            f"and {count(len(mine), 'member')} {mine.set_size.iloc[-1]:.2f}."
+        )
+        st.caption(
+            "The thesis's vote zigzags: with an even number, a tie keeps the label, "
+            "so sets swell and cover more. Calibrating last removes that."
+        )
+    for column, name in zip((left, right, left), ("set_size", "label_coverage", "case_coverage"), strict=True):
+        with column:
+            values = {title: found[name] for title, found in series.items()}
+            chart(
+                lines(
+                    mine["size"],
+                    values,
+                    "Members",
+                    TITLES[name],
+                    None if name == "set_size" else 1 - alpha,
+                    styles,
+                    300,
+                ),
+                name,
+            )
+    with right:
+        seconds = {"Training": mine.training_seconds, "Tuning, calibrating and predicting": mine.conformal_seconds}
+        chart(lines(mine["size"], seconds, "Members", "Seconds", height=300), "runtime")
+    table(pd.concat(series.values())[list(METRICS)], "sizes")
+elif topic == "Votes and diversity":
+    if settings.size == 1:
+        opening.info("Choose two or more members in the sidebar.")
+        st.stop()
+    votes, q, disagreement = cache.remember(
+        run, ("voting", settings, alpha), lambda: ablations.voting(view.evaluation, cache.voters(run, settings), alpha)
+    )
+    majority, pairs = votes.iloc[(settings.size - 1) // 2], np.triu_indices(settings.size, 1)
+    with opening:
+        answer(
+            f"A majority of separately calibrated members covers {share(majority[metric])}. The thesis's bound "
+            f"says {share(majority.independent)}; what always holds is {percent(majority.always)}."
+        )
+        st.caption(
+            "Its Lemma 3.1.1 assumes independent members. These have a mean Q-statistic of "
+            f"{np.nan_to_num(q[pairs], nan=1).mean():.2f}, where 0 is independent and 1 identical."
+        )
+    bounds = {"Achieved": votes[metric], "If independent (Lemma 3.1.1)": votes.independent} | (
+        {} if settings.plain else {"Always holds": votes.always}
+    )
+    styles = {name: {"dash": "dot"} for name in list(bounds)[1:]}
+    with left:
+        chart(lines(votes.votes, bounds, "Votes that a label needs", TITLES[metric], 1 - alpha, styles, 420), "votes")
+    with right:
+        measure = st.segmented_control(
+            "Measure",
+            ["Q-statistic", "Disagreement"],
+            default="Q-statistic",
+            required=True,
+            help="Disagreement is the share of decisions on which two members differ.",
+        )
+        names = [run.title(place) for place in run.pick(settings)]
+        chart(matrix(q if measure == "Q-statistic" else disagreement, names, names, ".2f"), "diversity")
+    table(
+        votes[["votes", *METRICS, "independent", "always"]].rename(
+            columns={"votes": "Votes", "independent": "If independent", "always": "Always holds"}
+        ),
+        "votes",
+    )
+else:
+    by_aggregator = [replace(settings, aggregator=name, plain=False) for name in AGGREGATORS]
+    methods = by_aggregator if topic == "Aggregator" else ablations.by_mixture(run, settings)
+    found, mixed = measured(methods), np.array([len(one.models) > 1 for one in methods])
+    kinds = (
+        None
+        if topic == "Aggregator"
+        else {"Mixed models": (style.BLUE, mixed), "Copies of one model": (style.GREEN, ~mixed)}
+    )
+    with opening:
+        answer(
+            f"Sets range from {found.set_size.min():.2f} labels, for {plain(found.set_size.idxmin())}, "
+            f"to {found.set_size.max():.2f}."
+        )
+        st.caption("Measured on the test cases, where small differences are noise.")
+    with left:
+        chart(dots(list(found.index), found.set_size, "Set size", kinds=kinds), "size")
+    with right:
+        chart(
+            dots(list(found.index), found[metric], TITLES[metric], kinds=kinds, guide=1 - alpha, percent=True),
+            "coverage",
+        )
+    table(found[list(METRICS)], "ensembles")

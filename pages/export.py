@@ -1,0 +1,87 @@
+"""Results out, and sets for new inputs."""
+
+import pandas as pd
+import streamlit as st
+
+from ecp.documents.report import html_report
+from ecp.runs import folders
+from ecp.runs.commands import reproduction
+from ecp.runs.exports import test_records, to_csv, to_json
+from ecp.runs.methods import method_name
+from ecp.runs.predictor import Predictor
+from ecp.ui import cache, uploads
+from ecp.ui.navigation import path, read_only
+from ecp.ui.text import count, plain
+from ecp.ui.view import answer, current, download, table
+
+view = current()
+run, alpha, evaluation, exploratory = view.run, view.alpha, view.evaluation, st.session_state["exploratory"]
+answer(f"Take away the results of {plain(method_name(run, view.settings))} on {plain(run.name)}, at α = {alpha:g}.")
+with st.container(horizontal=True):
+    download(
+        "Report",
+        lambda: html_report(evaluation, alpha, exploratory),
+        f"{run.name}-report.html",
+        "One HTML file that opens offline.",
+    )
+    download(
+        "Sets as CSV",
+        lambda: to_csv(pd.DataFrame(test_records(evaluation, alpha))),
+        f"{run.name}-sets.csv",
+        "One row for each test case.",
+    )
+    download(
+        "Sets as JSON",
+        lambda: to_json(test_records(evaluation, alpha)),
+        f"{run.name}-sets.json",
+        "One record for each test case.",
+    )
+st.caption(
+    "Every table has its own CSV button, and the camera above every chart saves it as SVG. "
+    "These commands give the same figures:"
+)
+st.code("\n".join(reproduction(run, view.settings, alpha)), "bash", wrap_lines=True)
+
+st.subheader("Predict for new cases", anchor=False)
+predictor = cache.remember(run, ("predictor", view.settings), lambda: Predictor.of(evaluation))
+if not predictor.has_weights and "imported" not in run.about:
+    st.info(
+        "This example stores these members' scores but not their weights. Go back to the defaults, "
+        "or train a run of your own."
+    )
+    st.stop()
+if run.encoders:
+    st.page_link(path("viewer"), label="Drop images into the viewer", icon=":material/radiology:")
+elif files := st.file_uploader(
+    "New cases",
+    accept_multiple_files=True,
+    key="new",
+    type=["csv", "tsv", "txt", "xlsx", "xls", "ods", "parquet", "arff", "npz", "npy"],
+    help="A table with the run's feature columns or, for an imported run, its models' scores.",
+):
+    prediction = predictor.predict(*uploads.saved(files), alpha=alpha)
+    if prediction.unfamiliar is not None and prediction.unfamiliar.any():
+        st.warning(
+            f"{count(int(prediction.unfamiliar.sum()), 'case')} unlike the calibration cases: "
+            "the guarantee may not apply to them."
+        )
+    table(pd.DataFrame(prediction.records()), "new-sets")
+
+if not read_only():
+    st.subheader("Keep it as a predictor", anchor=False)
+    st.caption(
+        "A predictor holds weights and calibration, but no row, id or image. "
+        "Hand its folder to someone who may not see the data."
+    )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.text_input(
+            "Name",
+            folders.free_name(f"{run.name}-predictor"),
+            key=f"predictor-{run.name}",
+            help="`ecp predict NAME INPUT` applies it.",
+        ).strip()
+        store = st.button("Store", type="primary", help="Nothing is overwritten.")
+    if store:
+        with folders.claim(folder := folders.named(name)):
+            predictor.save(folder)
+        st.success(f"Stored in {plain(folder)}.")

@@ -1,0 +1,172 @@
+"""One set from several inputs of the same case."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from ecp.conformal.multi_input import APPROXIMATE, METHODS
+from ecp.figures import style
+from ecp.figures.basic import dots
+from ecp.figures.several import envelope_chart, method_title, methods_chart
+from ecp.runs import dependence, several
+from ecp.runs.published import METRICS
+from ecp.runs.text import percent, share
+from ecp.ui import cache, sidebar
+from ecp.ui.text import badges
+from ecp.ui.view import answer, chart, current, gather, table
+
+MOST_ROWS, SPLITS, MOST_INPUTS = 30, 50, 10
+UNRELATED, CLASSES, ONE, ALIKE, REAL = (
+    "Unrelated inputs",
+    "Each class",
+    "One case",
+    "Alike inputs (simulated)",
+    "Real groups",
+)
+
+view = current()
+run, alpha, evaluation, target = view.run, view.alpha, view.evaluation, 1 - view.alpha
+if view.settings.thesis:
+    answer("The thesis's forms give no single score to rank. Choose another aggregator in the sidebar.")
+    st.stop()
+opening, real = st.container(), several.has_real_cases(run)
+with st.container(horizontal=True, vertical_alignment="center"):
+    topic = st.segmented_control(
+        "Topic",
+        [UNRELATED, CLASSES, ONE, ALIKE, REAL],
+        default=REAL if real else UNRELATED,
+        required=True,
+        key="about",
+        bind="query-params",
+        label_visibility="collapsed",
+        help="The poster's methods assume unrelated inputs. Views of one patient are alike.",
+    )
+    if not run.single_label:
+        sidebar.offer("digits", "See it on digits")
+experiment = cache.remember(run, ("experiment", view.settings), lambda: several.Experiment.of(evaluation))
+drawn = (
+    "Each case's inputs are test rows drawn at random from its "
+    f"class{'' if run.single_label else ', label by label'}, so they are unrelated. "
+) + "Rows of one group are treated as separate cases here, so nothing is guaranteed. " * (run.groups is not None)
+if topic in (CLASSES, ONE):
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        method = st.selectbox(
+            "Method",
+            METHODS,
+            METHODS.index("quantile"),
+            method_title,
+            key="method",
+            help="l2 can drop a class for fitting too well.",
+        )
+        inputs = st.slider("Inputs", 1, MOST_INPUTS, 5, key="inputs", help="How many inputs each case has.")
+
+if topic == UNRELATED:
+    found = cache.remember(run, ("inputs", view.settings, alpha), partial(experiment.table, alpha))
+    five = found[found.inputs == 5].set_index("method")
+    best = str(five.set_size.drop(list(APPROXIMATE)).idxmin())
+    with opening:
+        answer(
+            f"With 5 unrelated inputs, {best} gives sets of {five.set_size[best]:.2f} labels where majority "
+            f"voting needs {five.set_size['majority']:.2f}, and covers {share(five.label_coverage[best])}."
+        )
+        st.caption(f"{drawn}For real views of one case, only majority and calibration on groups are valid.")
+    left, right = st.columns(2, gap="large")
+    with left:
+        chart(methods_chart(found, "inputs", "set_size", "Inputs", "Set size"), "size")
+    with right:
+        chart(methods_chart(found, "inputs", "label_coverage", "Inputs", "Label coverage", target), "coverage")
+    table(five[list(METRICS)].rename(index=method_title).rename_axis("Method, with 5 inputs"), "methods")
+elif topic == CLASSES:
+    coverage = experiment.tally(method, inputs, alpha).label_coverage
+    order = [label for label in np.argsort(coverage) if not np.isnan(coverage[label])][:MOST_ROWS]
+    with opening:
+        answer(
+            f"With {method}, the least covered class gets {share(coverage[order[0]])} against a target of "
+            f"{percent(target)}."
+        )
+        st.caption(
+            f"{drawn}The promise is an average over calibration sets. With this one set, "
+            "a class of few examples can lie well off it."
+        )
+    names = [f"{run.vocabulary.names[label]} ({evaluation.calibration.examples[label]:,} examples)" for label in order]
+    chart(dots(names, coverage[order], "Coverage", guide=target, percent=True), "classes")
+elif topic == ONE:
+    with st.container(horizontal=True):
+        case = st.number_input("Case", 1, len(experiment.labels), help="One of the drawn cases.") - 1
+        true = experiment.labels[case]
+        label = st.selectbox(
+            "Class",
+            range(len(true)),
+            int(true.argmax()),
+            view.label_name,
+            help="Try a wrong one: its p-values sink below the draws.",
+        )
+    kept = experiment.rules.sets(experiment.inputs[case : case + 1, :inputs], alpha, method)[0]
+    with opening:
+        answer(
+            f"This class is {'true' if true[label] else 'not true'} for the case, "
+            f"and {method} {'keeps it' if kept[label] else 'rules it out'}."
+        )
+        st.markdown(
+            "**Set:** "
+            + (badges(map(view.label_name, np.flatnonzero(kept).tolist()), "blue") or "no label reached its threshold")
+        )
+    chart(envelope_chart(*experiment.p_values(case, inputs, label)), "envelope")
+elif topic == ALIKE:
+    with st.container(horizontal=True):
+        chosen = st.select_slider(
+            "Correlation between a case's inputs",
+            dependence.CORRELATIONS,
+            0.7,
+            help="0 is what the poster assumes; near 1, the inputs are copies.",
+        )
+        inputs = st.slider("Inputs", 2, MOST_INPUTS, 5, help="How many inputs each case has.")
+    found = pd.concat(
+        gather(
+            dependence.CORRELATIONS,
+            lambda c: cache.remember(
+                None, ("simulation", c, inputs, alpha), partial(dependence.simulate, c, inputs, alpha)
+            ),
+        )
+    )
+    here = found[found.correlation == chosen].set_index("method")
+    with opening:
+        answer(
+            f"At a correlation of {chosen:g}, wilcoxon covers {share(here.label_coverage['wilcoxon'])}, "
+            f"and calibrating on groups {share(here.label_coverage[several.GROUPED])}."
+        )
+        st.caption(f"Simulated Gaussian scores for {dependence.CLASSES} classes. Only α comes from the sidebar.")
+    left, right = st.columns(2, gap="large")
+    with left:
+        chart(
+            methods_chart(found, "correlation", "label_coverage", "Correlation", "Label coverage", target), "coverage"
+        )
+    with right:
+        chart(methods_chart(found, "correlation", "set_size", "Correlation", "Set size"), "size")
+    table(here[list(METRICS)].rename(index=method_title).rename_axis("Method, on simulated scores"), "simulation")
+elif real:
+    found = cache.remember(
+        run, ("groups", view.settings, alpha), partial(several.on_real_groups, evaluation, alpha, SPLITS, MOST_INPUTS)
+    )
+    ours, names = (found.method == several.GROUPED).to_numpy(), list(map(method_title, found.method))
+    with opening:
+        answer(
+            f"On this run's real groups, calibrating on groups covers {share(found.case_coverage[0])}; "
+            f"the poster's methods cover as little as {share(found.case_coverage[1:].min())}."
+        )
+        st.caption(
+            f"Means over {SPLITS} splits, with up to {MOST_INPUTS} inputs a group. The guarantee is marginal: "
+            "over groups, not for each class."
+        )
+    kinds = {"Guaranteed": (style.BLUE, ours), "Assumes unrelated rows: no guarantee here": (style.ORANGE, ~ours)}
+    left, right = st.columns(2, gap="large")
+    with left:
+        chart(dots(names, found.case_coverage, "Case coverage", kinds=kinds, guide=target, percent=True), "coverage")
+    with right:
+        chart(dots(names, found.set_size, "Set size", kinds=kinds), "size")
+    table(found.set_index(pd.Index(names, name="Method"))[list(METRICS)], "groups")
+else:
+    with opening:
+        answer(several.why_not_cases(run))

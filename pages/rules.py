@@ -1,0 +1,65 @@
+"""The ImageCLEF decision rules beside the conformal sets."""
+
+from functools import partial
+
+import pandas as pd
+import streamlit as st
+
+from ecp.conformal.decisions import DECISIONS
+from ecp.figures import style
+from ecp.figures.basic import dots
+from ecp.runs.competition import Competition
+from ecp.runs.text import percent, share
+from ecp.ui import cache
+from ecp.ui.view import answer, chart, current, download, table
+
+SETS = "conformal sets"
+
+view = current()
+competition = cache.remember(view.run, ("competition", view.settings), lambda: Competition(view.run, view.settings))
+with st.spinner("Tuning the thresholds…"):
+    scores = pd.DataFrame(competition.scoreboard | {SETS: competition.score(view.evaluation.sets(view.alpha))}).T
+    best, promised = competition.best, view.verdict.promised
+answer(
+    f"The best rule on tuning rows, {best}, reaches an F1 of {scores.primary_f1[best]:.3f} but finds only "
+    f"{share(scores.case_coverage[best])} of a case's labels. The sets find {share(scores.case_coverage[SETS])}."
+)
+st.warning(
+    "These rules aim at F1 and carry **no guarantee**: nothing bounds what they miss.", icon=":material/warning:"
+)
+
+safe = (scores.index == SETS) & bool(promised)
+kinds = {"Guaranteed": (style.BLUE, safe), "No guarantee": (style.ORANGE, ~safe)}
+left, right = st.columns(2, gap="large")
+with left:
+    chart(dots(list(scores.index), scores.primary_f1, "Primary F1", kinds=kinds), "f1")
+with right:
+    chart(
+        dots(
+            list(scores.index), scores.case_coverage, "Case coverage", kinds=kinds, guide=1 - view.alpha, percent=True
+        ),
+        "coverage",
+    )
+
+scores.insert(0, "Promises", [percent(promised) if is_safe and promised else "nothing" for is_safe in safe])
+scores["How it decides"] = [DECISIONS.get(name, "The sidebar's settings.") for name in scores.index]
+titles = {"primary_f1": "Primary F1", "secondary_f1": "Secondary F1"}
+table(scores.dropna(axis=1, how="all").rename(columns=titles).rename_axis("Rule"), "decision-rules")
+st.caption(
+    "Primary F1 is the mean over cases of each one's F1. Secondary F1 counts only manually curated concepts, "
+    "where the data names some."
+)
+
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    rule = st.selectbox(
+        "Rule for a submission",
+        list(DECISIONS),
+        list(DECISIONS).index(best),
+        help="For new images, use `ecp decide RUN FOLDER --submission FILE`.",
+    )
+    download(
+        "ImageCLEF submission",
+        cache.remember(view.run, ("submission", view.settings, rule), partial(competition.submission, rule)),
+        "submission.zip",
+        "The test cases, in the competition's format.",
+    )

@@ -1,0 +1,138 @@
+"""Jobs under way, and the stored runs."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from ecp.models.learners import LEARNERS
+from ecp.runs import copies, folders, jobs
+from ecp.runs.commands import flags
+from ecp.runs.making import Origin
+from ecp.runs.plan import FAMILIES, MAX_COPIES, title
+from ecp.runs.storage import listing
+from ecp.ui import cache, sidebar, uploads
+from ecp.ui.navigation import go_to, path, read_only
+from ecp.ui.text import count, duration, plain
+from ecp.ui.view import answer
+
+stored, locked = listing(), read_only()
+started = [] if locked else jobs.jobs()
+busy = [job for job in started if job.state == jobs.RUNNING]
+answer(
+    f"{count(len(stored), 'run')} and predictors are stored"
+    + f", and {count(len(busy), 'job')} under way" * bool(busy)
+    + "."
+)
+if locked:
+    st.caption("This server is open to others, so it is read-only.")
+
+
+def open_button(name: str, key: str, kind: str = "run") -> None:
+    if st.button("Open", key, "Explore it.", type="primary" if key.startswith("job") else "secondary"):
+        if kind == "run":
+            sidebar.switch(name)
+        go_to("overview") if kind == "run" else go_to("viewer", model=name)
+
+
+@st.fragment(run_every=1)
+def under_way() -> None:
+    if any(job.state != jobs.RUNNING for job in busy):
+        st.rerun()
+    for job in busy:
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            now = job.progress
+            left = "" if now["left"] is None else f", about {duration(now['left'])} left in this step"
+            st.progress(min(1, now["done"] / (now["total"] or 1)), plain(f"{job.title}. {now['step']}{left}"))
+            st.button(
+                "Cancel", f"cancel-{job.pid}", "Downloads, image features and finished epochs are kept.", job.cancel
+            )
+
+
+if busy:
+    under_way()
+for job in (job for job in started if job not in busy):
+    with st.container(horizontal=True, vertical_alignment="center"):
+        tell = {jobs.DONE: st.success, jobs.CANCELLED: st.info}.get(job.state, st.error)
+        tell(plain(f"{job.title}: {job.state}. " + job.message * (job.state == jobs.FAILED)))
+        if job.state == jobs.DONE and job.run in folders.stored("run"):
+            open_button(job.run, f"job-{job.folder.name}")
+        if st.button("Dismiss", f"dismiss-{job.folder.name}", "Removes this message."):
+            job.forget()
+            copies.drop_unused()
+            st.rerun()
+
+
+def more_members(name: str) -> None:
+    run, paths, options = cache.run_at(folders.stored()[name]), tuple[Path, ...](), []
+    if imported := "imported" in run.about:
+        files = st.file_uploader(
+            "More score files", accept_multiple_files=True, key=f"more-{name}", help="For the same cases."
+        )
+        paths = tuple(uploads.saved(files))
+    else:
+        offered = [*LEARNERS, *(FAMILIES["cnn"] if run.encoders else ())]
+        models = st.multiselect(
+            "Base models",
+            offered,
+            format_func=title,
+            key=f"models-{name}",
+            placeholder="Those that it has",
+            help="Its members stay as they are.",
+        )
+        number = st.slider(
+            "Copies of each",
+            1,
+            MAX_COPIES,
+            1 if run.encoders else 5,
+            key=f"copies-{name}",
+            help="Counting those that it has.",
+        )
+        options = flags(models=",".join(models) or None, copies=number)
+    if st.button(
+        "Add", f"add-{name}", "Its default ensemble is chosen again.", type="primary", disabled=imported and not paths
+    ):
+        kept = copies.keep(Origin(paths[0], scores=paths), uploads.scratch()).scores if paths else ()
+        jobs.start(f"Extending {name}", ["extend", name, *map(str, kept), *options], name)
+        st.rerun()
+
+
+for row in stored:
+    name, kind = row["name"], row["kind"]
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        st.markdown(
+            f"**{plain(name)}** :gray-badge[{'example ' * row['embedded']}{kind}] {plain(row['summary'])}",
+            width="stretch",
+        )
+        if kind == "run" or (kind == "predictor" and cache.takes_images(folders.stored()[name])):
+            open_button(name, f"open-{name}", kind)
+        if (
+            not locked
+            and kind == "run"
+            and (
+                adding := st.popover(
+                    "More members", key=f"extend-{name}", on_change="rerun", help="Train or import more."
+                )
+            ).open
+        ):
+            with adding:
+                more_members(name)
+        if not locked and not row["embedded"]:
+            with st.popover("Rename", help="Links to it will change."):
+                new_name = st.text_input(
+                    "New name", name, key=f"name-{name}", help="Letters and digits, with . - _ or spaces between."
+                ).strip()
+                if st.button("Rename", f"rename-{name}", "No other run is overwritten.", disabled=new_name == name):
+                    folders.rename(name, new_name)
+                    st.rerun()
+            with st.popover("Delete", help="It asks first."):
+                if st.button(
+                    f"Delete {plain(name)} for good",
+                    f"delete-{name}",
+                    "Data that was uploaded for it goes too.",
+                    type="primary",
+                ):
+                    folders.delete(name)
+                    copies.drop_unused()
+                    st.rerun()
+if not locked:
+    st.page_link(path("data"), label="Add data", icon=":material/upload:")

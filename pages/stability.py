@@ -1,0 +1,108 @@
+"""How much of a result is the luck of one split, and when the promise breaks."""
+
+from functools import partial
+
+import numpy as np
+import streamlit as st
+
+from ecp.figures.basic import matrix
+from ecp.figures.stability import calibration_size_chart, splits_chart
+from ecp.metrics.sets import TITLES
+from ecp.runs import stability
+from ecp.runs.subgroups import shift_table, subgroups
+from ecp.runs.text import percent, share
+from ecp.ui import cache
+from ecp.ui.text import plain
+from ecp.ui.view import answer, chart, current, gather, pick_label
+
+view = current()
+run, alpha, evaluation = view.run, view.alpha, view.evaluation
+opening = st.container()
+with st.container(horizontal=True):
+    usual = 200 if evaluation.truth.labels.size < 3_000_000 else 50
+    number = st.selectbox(
+        "Fresh splits",
+        (50, 200, 500, 1000),
+        int(usual == 200),
+        help="The held-out cases are dealt afresh into calibration and test cases.",
+    )
+    label = pick_label(view, "Label", "All labels together", "label", "Show one label's coverage.")
+
+
+def histogram(splits: list[stability.Resplit], key: str = "splits") -> None:
+    coverages = stability.coverages(splits, label)
+    if len(coverages):
+        edges = stability.bin_edges(coverages)
+        chart(splits_chart(coverages, edges, stability.law(evaluation, splits, label, alpha, edges), 1 - alpha), key)
+
+
+done = cache.remember(run, ("resplits", view.settings, alpha), lambda: dict[int, stability.Resplit]())
+splits = gather(
+    range(1, number + 1),
+    lambda n: done.get(n) or done.setdefault(n, stability.Resplit.of(evaluation, alpha, n)),
+    histogram,
+)
+coverages = stability.coverages(splits, label)
+with opening:
+    subject = (
+        TITLES[view.verdict.metric].lower() if label is None else f"the coverage of {plain(view.label_name(label))}"
+    )
+    if len(coverages):
+        low, high = np.quantile(coverages, [0.05, 0.95])
+        answer(
+            f"Over {len(coverages):,} splits, {subject} averages {share(coverages.mean())} against a target of "
+            f"{percent(1 - alpha)}. Nine in ten lie between {share(low)} and {share(high)}."
+        )
+        st.caption(
+            "A guarantee is about the average. The law is exact for a label with its own guarantee and no "
+            "groups, and approximate otherwise."
+        )
+    else:
+        answer("No held-out case has this label. Choose another.")
+histogram(splits)
+
+left, right = st.columns(2, gap="large")
+with left:
+    st.subheader("How many calibration cases do I need?", anchor=False)
+    points = st.select_slider(
+        "Shortfall that I can accept, in points",
+        (0.5, 1, 2, 3, 5, 10),
+        3,
+        help="One calibration set covers a little more or less than the target.",
+    )
+    need, have, cases = stability.needs(evaluation, label, alpha, points / 100)
+    whose = (
+        "examples of this label"
+        if label is not None
+        else "examples of the rarest label"
+        if view.settings.guarantee == "per-label"
+        else "cases with a label"
+    )
+    st.markdown(
+        f"**{need:,}** {whose} make it 95% sure that coverage is at least "
+        f"{percent(max(0, 1 - alpha - points / 100))}. That takes about **{cases:,}** calibration cases here, "
+        f"and you have {evaluation.calibration.units.max() + 1:,}."
+    )
+    chart(calibration_size_chart(alpha, have, need), "needs")
+with right:
+    st.subheader("When does the promise break?", anchor=False)
+    if columns := cache.remember(run, "subgroups", lambda: subgroups(run)):
+        column = st.selectbox(
+            "Calibrate on one subgroup and test on another",
+            list(columns),
+            help="The guarantee needs new cases to be like the calibration cases.",
+        )
+        shifts = cache.remember(
+            run, ("shift", view.settings, alpha, column), partial(shift_table, evaluation, alpha, columns[column])
+        )
+        st.markdown(
+            f"Coverage falls short beyond chance in **{(~shifts.kept).sum()} of {len(shifts)}** pairs. "
+            "Only the diagonal is promised."
+        )
+        grid = shifts.pivot_table("coverage", "calibrated_on", "tested_on", sort=False, dropna=False)
+        chart(
+            matrix(grid, list(grid.index), list(grid.columns), ".0%", "Tested on", "Calibrated on", middle=1 - alpha),
+            "shift",
+        )
+    else:
+        st.caption("This needs subgroups, and the run has no metadata. Try the run chest-xray.")

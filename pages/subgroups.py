@@ -1,0 +1,68 @@
+"""Whether some group of patients is covered less."""
+
+import streamlit as st
+
+from ecp.figures import style
+from ecp.figures.basic import dots
+from ecp.metrics.sets import TITLES
+from ecp.runs.subgroups import coverage_by_subgroup, subgroups
+from ecp.runs.text import percent, share
+from ecp.ui import cache, sidebar
+from ecp.ui.text import count, plain
+from ecp.ui.view import answer, chart, current, table
+
+MOST_ROWS = 30
+
+view = current()
+run, target, metric = view.run, view.verdict.target, TITLES[view.verdict.metric]
+columns = cache.remember(run, "subgroups", lambda: subgroups(run))
+opening = st.container()
+if not run.metadata:
+    st.info(
+        "This run has no metadata. Columns such as sex, age or site are kept by `--metadata`, or on the Add data page."
+    )
+    sidebar.offer("chest-xray", "See it on chest X-rays")
+chosen = st.pills(
+    "Divide by", list(columns), selection_mode="multi", format_func=plain, help="With none chosen, all are shown."
+)
+found = coverage_by_subgroup(view.evaluation, view.alpha, {name: columns[name] for name in chosen or columns})
+with opening:
+    if found.empty:
+        answer("There are no subgroups to compare.")
+        st.stop()
+    worst, short = found.iloc[0], int(found.short.sum())
+    verdict = (
+        (
+            f"{count(short, 'subgroup')} of {len(found)} {'falls' if short == 1 else 'fall'} short of "
+            f"{percent(target)} beyond chance"
+        )
+        if short
+        else f"No subgroup falls short of {percent(target)} beyond chance"
+    )
+    answer(
+        f"{verdict}. The least covered is {plain(worst.column)}: {plain(worst.subgroup)}, at {share(worst.coverage)}."
+    )
+    st.caption("The guarantee is an average over all cases, and is not promised within a subgroup.")
+
+shown = found.head(MOST_ROWS)
+names = [
+    f"{column}: {value} ({cases:,} cases)"
+    for column, value, cases in zip(shown.column, shown.subgroup, shown.cases, strict=True)
+]
+kinds = {"Within chance": (style.BLUE, ~shown.short), "Real shortfall": (style.RED, shown.short)}
+chart(
+    dots(
+        names, shown.coverage, f"{metric}, with its 95% interval", (shown.low, shown.high), kinds, target, percent=True
+    ),
+    "subgroups",
+)
+titles = {
+    "column": "Column",
+    "subgroup": "Subgroup",
+    "cases": "Cases",
+    "coverage": f"{metric} (promised overall)",
+    "low": "95% from",
+    "high": "to",
+    "short": "Real shortfall",
+}
+table(found.rename(columns=titles), "subgroups")
