@@ -37,14 +37,12 @@ SAMPLES = {
 
 def yeast(_: Path | None) -> None:
     dataset = read_dataset(YEAST)
-    run = train(dataset, Plan(("thesis",), copies=10), base=train(dataset, Plan(copies=1)))
-    _embed(
-        run,
-        "yeast",
-        run.pick(run.default),
-        origin=Origin(YEAST).to_json(),
-        credit="Data: Yeast (Elisseeff and Weston, 2001).",
-    )
+    usual = train(dataset, Plan(copies=1))
+    run = train(dataset, Plan(("all",), copies=10), base=usual)
+    # Half precision lets ten copies of every model fit. The default members stay exact, to agree with `ecp predict`.
+    scores = [s if place < len(usual.members) else s.astype(np.float16) for place, s in enumerate(run.scores)]
+    about = {"origin": Origin(YEAST).to_json(), "credit": "Data: Yeast (Elisseeff and Weston, 2001)."}
+    _embed(replace(run, scores=scores, default=usual.default), "yeast", run.pick(usual.default), **about)
 
 
 def digits(_: Path | None) -> None:

@@ -14,7 +14,11 @@ from ecp.ui.view import answer, chart, current
 view = current()
 run, alpha, evaluation = view.run, view.alpha, view.evaluation
 curve = cache.curve(run, view.settings)
-verdicts = cache.remember(run, ("verdicts", view.settings), lambda: [evaluation.verdict(a) for a in curve.alphas])
+verdicts = cache.remember(
+    run,
+    ("verdicts", view.settings),
+    lambda: [evaluation.verdict(a, tally) for a, tally in zip(curve.alphas, evaluation.curve, strict=True)],
+)
 
 stricter = min(curve.alphas, key=lambda other: abs(other - alpha / 2))
 cost = f"; {percent(1 - stricter)} takes {curve.at(stricter, 'set_size'):.1f}" if stricter < alpha else ""

@@ -23,7 +23,7 @@ run, alpha = view.run, view.alpha
 
 
 def differences(rows: list[dict[str, object]], key: str = "differences") -> None:
-    found = pd.DataFrame(rows)
+    found = pd.DataFrame([rows[0] | {"method": f"{rows[0]['method']} (yours)"}, *rows[1:]]).sort_values("difference")
     kinds = {"Full guarantee": (style.BLUE, found.full), "Weaker or no guarantee": (style.ORANGE, ~found.full)}
     title = "Set size minus yours, case by case, with its 95% interval. Left is better."
     chart(dots(found.method.tolist(), found.difference, title, (found.low, found.high), kinds, guide=0), key)
@@ -40,9 +40,9 @@ rows = gather(
 )
 found = pd.DataFrame(rows)
 better, worse = (int((found.full & side).sum()) for side in (found.high < 0, found.low > 0))
+others = count(int(found.full[1:].sum()), "other method")
 answer(
-    f"Of {count(int(found.full[1:].sum()), 'other method')} with the full guarantee, "
-    f"{better} give clearly shorter sets than yours and {worse} clearly longer ones."
+    f"Of {others} with the full guarantee, sets are clearly shorter than yours for {better}, and longer for {worse}."
 )
 st.caption(
     "On one split of the test cases. A method can also get shorter sets by covering less, so read both coverages below."

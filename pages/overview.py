@@ -15,8 +15,7 @@ from ecp.ui.view import answer, chart, current, never_ruled_out, table
 
 view = current()
 run, alpha, evaluation, tally, verdict = view.run, view.alpha, view.evaluation, view.tally, view.verdict
-alone = view.settings.single(next(iter(run.titles)))
-single = cache.remember(run, ("best single", alone), lambda: best_single(run, alone))
+single = best_single(run, view.settings)
 rival = cache.evaluation(run, single)
 rival_tally, rival_name = rival.tally(alpha), f"Best single model ({method_name(run, single)})"
 

@@ -11,6 +11,7 @@ from ecp.figures.basic import dots
 from ecp.runs.competition import Competition
 from ecp.runs.text import percent, share
 from ecp.ui import cache
+from ecp.ui.text import plain
 from ecp.ui.view import answer, chart, current, download, table
 
 SETS = "conformal sets"
@@ -57,9 +58,8 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         list(DECISIONS).index(best),
         help="For new images, use `ecp decide RUN FOLDER --submission FILE`.",
     )
-    download(
-        "ImageCLEF submission",
-        cache.remember(view.run, ("submission", view.settings, rule), partial(competition.submission, rule)),
-        "submission.zip",
-        "The test cases, in the competition's format.",
-    )
+    try:
+        content = cache.remember(view.run, ("submission", view.settings, rule), partial(competition.submission, rule))
+        download("ImageCLEF submission", content, "submission.zip", "The test cases, in the competition's format.")
+    except ValueError as error:
+        st.caption(plain(error))

@@ -39,7 +39,8 @@ if step not in stops:
     st.stop()
 
 stop = stops[step]
-names = " and ".join(f"“{plain(name)}”" for name in stop.names)
+quoted = [f"“{plain(name)}”" for name in stop.names]
+names = " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))
 kept = f"{100 * (1 - stop.prediction.alpha):g} of every 100"
 hurried = (
     ""

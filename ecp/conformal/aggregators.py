@@ -64,8 +64,9 @@ def _learn_weights(members: Members, labels: Bools) -> Params:
 
     A label with few tuning examples borrows the member's record on all labels.
     """
-    precision = np.nan_to_num([ranking_quality(member, labels)[1] for member in members])
-    examples = labels.sum(axis=0)
+    rows = slice(None, None, max(1, min(len(labels) // 2000, labels.size >> 20)))
+    precision = np.nan_to_num([ranking_quality(member[rows], labels[rows])[1] for member in members])
+    examples = labels[rows].sum(axis=0)
     trust = examples / (examples + 50)
     overall = (precision * trust).sum(axis=1, keepdims=True) / (trust.sum() or 1)
     skill = trust * precision + (1 - trust) * overall
@@ -79,7 +80,7 @@ def _learn_vote(members: Members, labels: Bools) -> Params:
         "weights": np.ones(len(members), np.min_scalar_type(len(members))),
         "quorum": np.array([majority(len(members))]),
         "examples": truth.examples,
-        "scale": learn_scale(mean(members)),
+        "scale": learn_scale(mean([member[:: max(1, labels.size >> 20)] for member in members])),
     }
     for m, member in enumerate(members):
         params |= nest(str(m), per_label(member[truth.rows, truth.columns], truth)._asdict())

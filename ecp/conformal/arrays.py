@@ -1,7 +1,10 @@
 """Array types, and the row blocks that keep large jobs within bounded memory."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +17,7 @@ Members = Sequence[Floats]
 Params = dict[str, NDArray[Any]]
 """What something has learned, as named arrays that can be stored as they are."""
 
+T = TypeVar("T")
 BLOCK_CELLS = 1 << 21
 
 
@@ -21,6 +25,25 @@ def blocks(count: int, width: int, cells: int = BLOCK_CELLS) -> Iterator[slice]:
     """Slices over `count` items of `width` cells each, about `cells` cells at a time."""
     step = max(1, cells // max(1, width))
     return (slice(start, start + step) for start in range(0, max(count, 1), step))
+
+
+def each_block(work: Callable[[slice], T], count: int, width: int, cells: int) -> list[T]:
+    """`work` on each of the `blocks`. A large job is shared among threads, as NumPy releases the GIL."""
+    parts = list(blocks(count, width, cells))
+    threads = min(os.cpu_count() or 1, 8, len(parts), count * width >> 20)
+    if threads < 2:
+        return list(map(work, parts))
+    shares = [parts[len(parts) * thread // threads : len(parts) * (thread + 1) // threads] for thread in range(threads)]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(chain.from_iterable(pool.map(lambda share: list(map(work, share)), shares)))
+
+
+def transposed(array: NDArray[Any]) -> NDArray[Any]:
+    """A contiguous transpose, copied in tiles that stay in cache."""
+    columns = np.empty(array.shape[::-1], array.dtype)
+    for rows in blocks(len(array), array.shape[1], cells=1 << 14):
+        columns[:, rows] = array[rows].T
+    return columns
 
 
 def nest(prefix: str, params: Params) -> Params:

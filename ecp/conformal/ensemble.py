@@ -1,14 +1,14 @@
 """ConformalEnsemble: members' scores in, label sets with a coverage guarantee out."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
 from ecp.conformal.aggregators import AGGREGATORS
-from ecp.conformal.arrays import Bools, Floats, Ints, Members, Params, blocks, nest, unnest
-from ecp.conformal.guarantees import GUARANTEES, crowd, learn_balance, learn_crowding, per_label
+from ecp.conformal.arrays import Bools, Floats, Ints, Members, Params, blocks, each_block, nest, unnest
+from ecp.conformal.guarantees import GUARANTEES, crowd, learn_balance, learn_crowding, per_label, totals
 from ecp.conformal.inputs import Names, check_alpha, check_name, positions, read_groups, read_labels, read_scores
 from ecp.conformal.splits import random_parts
 from ecp.conformal.stacking import are_probabilities, learn_stack, stack
@@ -141,20 +141,35 @@ class ConformalEnsemble:
 
     def calibrate_combined(self, combined: Floats, truth: Truth) -> Self:
         scores = combined[truth.rows, truth.columns]
-        ranked = self._ranked(combined)[truth.rows, truth.columns] if self._by_share else scores
+        ranked = scores
+        if self._by_share:
+            ranked = scores / crowd(scores, totals(combined)[truth.rows, 0], self.state["crowding"].item())
         table = GUARANTEES[self.guarantee].table(ranked, truth, unnest("balance", self.state))
         self.state = self.state | nest("table", table._asdict()) | {"examples": truth.examples}
         if self._by_share:
-            self.state["typical"] = combined.mean(axis=0)
+            self.state["typical"] = combined[:: max(1, combined.size >> 20)].mean(axis=0)
         if self.critical:
             self.state |= nest("critical", per_label(scores, truth)._asdict())
         return self
 
     def sets_combined(self, combined: Floats, alpha: float) -> Bools:
-        sets = self._ranked(combined) >= self._table("table").thresholds(alpha)
-        if self.critical:
-            sets |= combined >= self._critical_thresholds(alpha)
-        return sets
+        return self.levels(combined, [alpha]).view(bool)
+
+    def levels(self, combined: Floats, alphas: Sequence[float]) -> Ints:
+        """For each cell, how many of the alphas keep it."""
+        table, levels = self._table("table"), np.empty(combined.shape, np.min_scalar_type(len(alphas)))
+        bars = [
+            (table.thresholds(alpha), self._critical_thresholds(alpha) if self.critical else None) for alpha in alphas
+        ]
+
+        def count(rows: slice) -> None:
+            scores, counts = combined[rows], levels[rows]
+            ranked, counts[:] = self._ranked(scores), 0
+            for bar, critical in bars:
+                counts += (ranked >= bar if critical is None else (ranked >= bar) | (scores >= critical)).view(np.uint8)
+
+        each_block(count, len(combined), combined.shape[1], cells=1 << 17)
+        return levels
 
     def p_combined(self, combined: Floats) -> Floats:
         table, p = self._table("table"), np.empty_like(combined, float)
@@ -180,7 +195,7 @@ class ConformalEnsemble:
         if self.guarantee == "balanced":
             state |= nest("balance", learn_balance(truth))
         if self.guarantee == "per-case" and self.aggregator == "stack":
-            sample = slice(None, None, max(1, truth.labels.size // 3_000_000))
+            sample = slice(None, None, max(1, min(truth.labels.size >> 19, len(truth.labels) // 500)))
             probabilities = _combine(self.aggregator, state, [member[sample] for member in members])
             state["crowding"] = np.array([learn_crowding(probabilities, truth.take(sample))])
         # One threshold for all labels needs one scale for all labels, and `balanced` needs probabilities.
@@ -224,7 +239,7 @@ class ConformalEnsemble:
 
     def _divisor(self, combined: Floats) -> Any:
         return (
-            crowd(combined, self.state["crowding"].item())
+            crowd(combined, totals(combined), self.state["crowding"].item())
             if self._by_share
             else self.state.get("balance.prevalence", 1)
         )
@@ -262,8 +277,7 @@ def _combine(aggregator: str, state: Params, members: Members) -> Floats:
     if aggregator == "mean" and len(members) == 1 and not to_probability:
         return members[0]
     # Ranking costs a call for each label in each block, so it takes large blocks; the rest stay in cache.
-    cells = 1 << (23 if AGGREGATORS[aggregator].ranks else 16)
+    cells = 1 << (22 if AGGREGATORS[aggregator].ranks else 16)
     combined: Floats = np.empty(members[0].shape, block(slice(0)).dtype)
-    for rows in blocks(len(combined), combined.shape[1], cells=cells):
-        combined[rows] = block(rows)
+    each_block(lambda rows: np.copyto(combined[rows], block(rows)), len(combined), combined.shape[1], cells)
     return combined

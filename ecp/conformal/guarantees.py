@@ -45,25 +45,29 @@ def learn_balance(truth: Truth) -> Params:
     """
     floor = 2  # examples
     prevalence = np.maximum(truth.labels.sum(axis=0), floor) / max(len(truth.labels), floor)
-    totals = truth.unit_totals(1 / prevalence[truth.columns])
-    totals = totals[totals > 0] if totals.any() else np.ones(1)
-    cap = max(min(np.quantile(totals, 0.995), 0.01 * totals.sum()), np.median(totals))
+    weights = truth.unit_totals(1 / prevalence[truth.columns])
+    weights = weights[weights > 0] if weights.any() else np.ones(1)
+    cap = max(min(np.quantile(weights, 0.995), 0.01 * weights.sum()), np.median(weights))
     return {"prevalence": prevalence.astype(np.float32), "cap": np.array([cap])}
 
 
-def crowd(probabilities: Floats, crowding: float) -> Floats:
+def totals(probabilities: Floats) -> Floats:
+    """Each case's expected number of labels. Contiguous rows add up in one order, so equal rows get equal totals."""
+    return np.ascontiguousarray(probabilities).sum(axis=-1, keepdims=True)
+
+
+def crowd(probabilities: Floats, total: Floats, crowding: float) -> Floats:
     """What to divide a probability by, to get the label's expected share of its case's labels."""
-    # A running sum adds in one order for any memory layout, so equal rows get equal shares.
-    return 1 + crowding * (probabilities.cumsum(axis=-1)[..., -1:] - probabilities)
+    return 1 + crowding * (total - probabilities)
 
 
 def learn_crowding(probabilities: Floats, truth: Truth) -> float:
     """`per-case` counts a label for less among many others. Tuning rows say how much ranking should heed that."""
 
     def cost(crowding: float) -> float:
-        shares = probabilities / crowd(probabilities, crowding)
+        shares = probabilities / crowd(probabilities, totals(probabilities), crowding)
         table = _per_case(shares[truth.rows, truth.columns], truth, {})
-        return np.log1p([np.count_nonzero(shares >= table.thresholds(a)) for a in np.arange(5, 21) / 100]).mean()
+        return np.log1p([np.count_nonzero(shares >= table.thresholds(a)) for a in np.arange(5, 21, 1.5) / 100]).mean()
 
     return min((0.0, 0.3, 1.0), key=cost)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ecp.conformal.arrays import Bools, Floats, Ints, blocks
+from ecp.conformal.arrays import Bools, Floats, Ints, blocks, transposed
 from ecp.conformal.guarantees import per_label
 from ecp.conformal.inputs import check_alpha, check_name, read_cases, read_classes, read_groups, read_scores
 from ecp.conformal.rank_laws import SCORES, score_threshold, vote_cdf
@@ -78,7 +78,7 @@ class MultiInput:
         """For each label in turn, the (cases, m) sorted ranks among its calibration scores, ties broken at random."""
         flat, lots = inputs.reshape(-1, inputs.shape[2]), None
         for labels in blocks(flat.shape[1], len(flat), cells=1 << 19):
-            for label, scores in enumerate(_columns(flat[:, labels]), labels.start):
+            for label, scores in enumerate(transposed(flat[:, labels]), labels.start):
                 positives = self.positives[label]
                 ranks = positives.searchsorted(scores).astype(np.int32)
                 if len(positives) and (tied := positives.take(ranks, mode="clip") == scores).any():
@@ -121,14 +121,6 @@ class MultiInput:
 def _binomial_cdf(m: int, alpha: float) -> Floats:
     logs = (math.log(math.comb(m, v)) + v * math.log1p(-alpha) + (m - v) * math.log(alpha) for v in range(m + 1))
     return np.cumsum([math.exp(log) for log in logs])
-
-
-def _columns(scores: Floats) -> Floats:
-    """The transpose, copied in tiles that stay in cache."""
-    columns = np.empty(scores.shape[::-1], scores.dtype)
-    for rows in blocks(len(scores), scores.shape[1], cells=1 << 13):
-        columns[:, rows] = scores[rows].T
-    return columns
 
 
 def _alike(cases: Floats | list[Floats], width: int) -> Iterator[tuple[slice | list[int], Floats]]:

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ecp.conformal.arrays import Bools, Floats, blocks
+from ecp.conformal.arrays import Bools, Floats, blocks, transposed
 
 
 def ranking_quality(scores: Floats, labels: Bools) -> tuple[Floats, Floats]:
     """Each label's AUROC and average precision. NaN where the rows do not define one."""
     auroc, precision = np.full((2, scores.shape[1]), np.nan)
     for block in blocks(scores.shape[1], len(scores)):
-        columns, truths = np.ascontiguousarray(scores[:, block].T), np.ascontiguousarray(labels[:, block].T)
+        columns, truths = transposed(scores[:, block]), transposed(labels[:, block])
         for label, (column, true) in enumerate(zip(columns, truths, strict=True), block.start):
             hits, others = np.sort(column[true]), np.sort(column[~true])
             if not len(hits):

@@ -1,13 +1,16 @@
 """A logistic model for each label over the members' log-odds. With one member it is Platt scaling."""
 
+from typing import Any
+
 import numpy as np
 
-from ecp.conformal.arrays import Bools, Floats, Members, Params, blocks
+from ecp.conformal.arrays import Bools, Floats, Ints, Members, Params, blocks
 
 SOFTNESS = 1e-4
 """Keeps the log-odds of 0 and 1 finite without tying small probabilities, as clipping would."""
 SLOPE_PENALTY, INTERCEPT_PENALTY = 100.0, 1.0
-POOLED_CELLS = 300_000
+CELLS = 300_000
+"""Larger tuning sets are sampled down to about this many cells."""
 
 
 def are_probabilities(scores: Floats) -> bool:
@@ -28,65 +31,93 @@ def learn_scale(scores: Floats) -> Floats:
 
 def log_odds(scores: Floats, scale: Floats) -> Floats:
     """Probabilities as log-odds; other scores brought to a similar range."""
-    centre, spread = scale
+    centre, spread = scale.tolist()
     if spread:
-        return (scores.astype(float) - centre) / spread
-    p = np.clip(scores, 0, 1, dtype=float)
-    return np.log((p + SOFTNESS) / (1 + SOFTNESS - p))
+        return (scores - centre) / spread
+    odds = np.clip(scores, 0, 1)
+    rest = 1 + SOFTNESS - odds
+    odds += SOFTNESS
+    odds /= rest
+    return np.log(odds, out=odds)
 
 
 def learn_stack(members: Members, labels: Bools) -> Params:
     """Fits one model to all labels together, then lets each label depart from it as far as its data warrant."""
-    count, width = labels.shape
+    (count, width), size = labels.shape, len(members)
     scales = np.array([learn_scale(member) for member in members])
-    prior = log_odds((labels.sum(axis=0) + 0.5) / (count + 1), np.zeros(2))
-
-    def design(rows: slice, columns: slice) -> Floats:
-        odds = [log_odds(member[rows, columns].T, scale) for member, scale in zip(members, scales, strict=True)]
-        return np.stack(np.broadcast_arrays(*odds, prior[columns, None], 1.0), axis=1)
-
-    sample, everything = slice(None, None, max(1, labels.size // POOLED_CELLS)), slice(None)
-    cells = np.concatenate(design(sample, everything), axis=1)[None]
-    start = np.r_[np.full(len(members), 1 / len(members)), 0, 0]
-    pooled = _ridge_logistic(cells, labels[sample].T.reshape(1, -1), start, np.ones(len(start)))[0]
-    penalty = np.r_[np.full(len(members) + 1, SLOPE_PENALTY), INTERCEPT_PENALTY]
-    fitted = np.concatenate(
-        [
-            _ridge_logistic(design(everything, columns), labels[:, columns].T, pooled, penalty)
-            for columns in blocks(width, count * len(pooled), cells=1 << 19)
-        ]
-    ).T
+    prior = log_odds((np.count_nonzero(labels, axis=0) + 0.5) / (count + 1), np.zeros(2))
+    rows, columns, weights = _sample(members, scales, labels)
+    odds = [log_odds(member[rows, columns].astype(float), scale) for member, scale in zip(members, scales, strict=True)]
+    x, y = np.array([*odds, prior[columns], np.ones(len(rows))]), labels[rows, columns]
+    start = np.r_[np.full(size, 1 / size), 0, 0]
+    pooled = _ridge_logistic(x, y, weights, np.array([len(y)]), start, np.ones(size + 2))[:, 0]
+    penalty = np.r_[np.full(size + 1, SLOPE_PENALTY), INTERCEPT_PENALTY]
+    fitted = _ridge_logistic(x, y, weights, np.bincount(columns, minlength=width), pooled, penalty)
     return {"scales": scales, "slopes": fitted[:-2], "intercepts": fitted[-2] * prior + fitted[-1]}
 
 
 def stack(members: Members, params: Params) -> Floats:
-    total = params["intercepts"]
-    for member, scale, slope in zip(members, params["scales"], params["slopes"], strict=True):
-        total = total + log_odds(member, scale) * slope
+    kind = np.result_type(*members)
+    total = np.tile(params["intercepts"].astype(kind), (len(members[0]), 1))
+    for member, scale, slope in zip(members, params["scales"], params["slopes"].astype(kind), strict=True):
+        odds = log_odds(member, scale)
+        total += np.multiply(odds, slope, out=odds)
     return sigmoid(total)
 
 
-def _ridge_logistic(x: Floats, y: Bools, centre: Floats, penalty: Floats) -> Floats:
-    """Newton's method on a batch of problems, x (B, D, n) and y (B, n), each penalised towards `centre`."""
+def _sample(members: Members, scales: Floats, labels: Bools) -> tuple[Ints, Ints, Floats]:
+    """Cells in order of their label, with weights that undo the sampling.
 
-    def evaluate(weights: Floats) -> tuple[Floats, Floats]:
-        z = (weights[:, None] @ x)[:, 0]
-        loss = np.log1p(np.exp(-np.abs(z))) + np.maximum(z, 0) - y * z
-        return z, loss.sum(axis=1) + (weights - centre) ** 2 @ penalty / 2
+    Most cells are negatives that every member scores low, and tell little. So a negative's chance rises with its score.
+    """
+    count, width = labels.shape
+    if labels.size <= CELLS:
+        return np.tile(np.arange(count), width), np.arange(width).repeat(count), np.ones(labels.size)
 
-    weights = np.tile(centre, (len(x), 1))
-    z, loss = evaluate(weights)
+    def interest(at: Any) -> Floats:
+        scores = (sigmoid(log_odds(m[at], s) - 4) if s[1] else m[at] for m, s in zip(members, scales, strict=True))
+        return sum(scores, labels[at] * np.float32(len(members)))
+
+    usual = interest(slice(None, None, max(1, count // 1000))).mean(axis=0) + np.float32(1e-6)
+    shares = np.sqrt(np.count_nonzero(labels, axis=0) + 1)
+    reach = (np.maximum(CELLS * shares / shares.sum(), 50) / count / (1.25 * usual)).astype(np.float32)
+    draws = (np.arange(count) * (5**0.5 - 1) / 2 % 1).astype(np.float32)[
+        :, None
+    ]  # evenly spread, and 0 for the first row
+    found = []
+    for rows in blocks(count, width, cells=1 << 17):
+        chances = (interest(rows) + usual / 4) * reach
+        cells = np.flatnonzero(chances > draws[rows])
+        found.append((cells + rows.start * width, 1 / np.minimum(chances.ravel()[cells], 1)))
+    cells, weights = map(np.concatenate, zip(*found, strict=True))
+    order = np.argsort((cells % width).astype(np.min_scalar_type(width)), kind="stable")
+    return cells[order] // width, cells[order] % width, weights[order].astype(float)
+
+
+def _ridge_logistic(x: Floats, y: Bools, weights: Floats, sizes: Ints, centre: Floats, penalty: Floats) -> Floats:
+    """Newton's method on consecutive problems of these sizes, x (D, n) and y (n,), each penalised towards `centre`."""
+    starts = sizes.cumsum() - sizes
+    parts = [slice(start, start + size) for start, size in zip(starts.tolist(), sizes.tolist(), strict=True)]
+
+    def evaluate(slopes: Floats) -> tuple[Floats, Floats]:
+        z = np.concatenate([slope @ x[:, part] for slope, part in zip(slopes, parts, strict=True)])
+        loss = weights * (np.log1p(np.exp(-np.abs(z))) + np.maximum(z, 0) - y * z)
+        return z, np.add.reduceat(loss, starts) + (slopes - centre) ** 2 @ penalty / 2
+
+    slopes = np.tile(centre, (len(sizes), 1))
+    z, loss = evaluate(slopes)
     for _ in range(30):
         p = sigmoid(z)
-        gradient = (x @ (p - y)[..., None])[..., 0] + penalty * (weights - centre)
-        hessian = (x * (p * (1 - p))[:, None]) @ x.transpose(0, 2, 1) + np.diag(penalty)
-        step = np.linalg.solve(hessian, gradient[..., None])[..., 0]
+        terms = np.vstack([x * (weights * p * (1 - p)), weights * (p - y)])
+        sums = np.array([terms[:, part] @ x[:, part].T for part in parts])
+        gradient = sums[:, -1] + penalty * (slopes - centre)
+        step = np.linalg.solve(sums[:, :-1] + np.diag(penalty), gradient[..., None])[..., 0]
         if (gradient * step).sum(axis=1).max() < 1e-2:
             break
         for _ in range(20):
-            z, tried = evaluate(weights - step)
+            z, tried = evaluate(slopes - step)
             if not (worse := tried > loss + 1e-6).any():
                 break
             step[worse] /= 2
-        weights, loss = weights - step, tried
-    return weights
+        slopes, loss = slopes - step, tried
+    return slopes.T

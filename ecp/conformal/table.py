@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ecp.conformal.arrays import Floats, Ints, blocks
+from ecp.conformal.arrays import Floats, Ints, blocks, transposed
 
 
 class Table(NamedTuple):
@@ -48,7 +48,7 @@ class Table(NamedTuple):
         ranks = np.empty(scores.shape, np.int32)
         segments = self.segments()
         for labels in blocks(scores.shape[1], len(scores), cells=1 << 18):
-            columns = np.ascontiguousarray(scores[:, labels].T)
+            columns = transposed(scores[:, labels])
             found = [
                 self.scores[at][1:].searchsorted(s, "right") for at, s in zip(segments[labels], columns, strict=True)
             ]

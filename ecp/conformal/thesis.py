@@ -3,12 +3,13 @@
 Chatzipapadopoulou, Ensemble Learning in Uncertainty Quantification for Multi-Label Prediction, 2025, Algorithm 1.
 """
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from ecp.conformal.aggregators import majority, mean, quorum_value
-from ecp.conformal.arrays import Bools, Floats, Ints, Members
+from ecp.conformal.arrays import Bools, Floats, Ints, Members, each_block
 from ecp.conformal.bounds import vote_bound
 from ecp.conformal.guarantees import per_label
 from ecp.conformal.inputs import check_alpha, check_name, read_groups, read_labels, read_scores
@@ -79,7 +80,9 @@ class ThesisEnsemble:
         if self.rule == "thesis-average":
             return mean(list(combined))
         weights = np.full(len(combined), 1 / len(combined)) if self._f1 is None else self._f1
-        return np.sum([(level > alpha) * w for level, w in zip(self._levels(combined), weights, strict=True)], axis=0)
+        return np.sum(
+            [(level > alpha) * w for level, w in zip(self._member_alphas(combined), weights, strict=True)], axis=0
+        )
 
     def thresholds(self, alpha: float = 0.1) -> Floats:
         """For each label, the members' mean threshold, or the share of the votes that it needs."""
@@ -111,19 +114,29 @@ class ThesisEnsemble:
         return self
 
     def sets_combined(self, combined: Floats, alpha: float) -> Bools:
-        return self.p_combined(combined) > alpha
+        return self.levels(combined, [alpha]).view(bool)
+
+    def levels(self, combined: Floats, alphas: Sequence[float]) -> Ints:
+        """For each cell, how many of the ascending alphas keep it."""
+        levels = np.empty(combined.shape[1:], np.min_scalar_type(len(alphas)))
+
+        def count(rows: slice) -> None:
+            levels[rows] = np.searchsorted(alphas, self.p_combined(combined[:, rows]))
+
+        each_block(count, len(levels), levels.shape[1], cells=1 << 21)
+        return levels
 
     def p_combined(self, combined: Floats) -> Floats:
         if not self._tables:
             raise ValueError("The model is not calibrated. Call calibrate(scores, labels) first.")
         if combined.shape[::2] != (known := (self._count, len(self.examples))):
             raise ValueError(f"The model was calibrated with {known[0]} member(s) and {known[1]} label(s).")
-        levels = self._levels(combined)
+        levels = self._member_alphas(combined)
         if self._f1 is not None:
             return quorum_value(levels, self._f1, 0.5)
         return quorum_value(levels, np.ones(len(levels), np.int16), min(self._votes, len(levels)))
 
-    def _levels(self, combined: Floats) -> list[Floats]:
+    def _member_alphas(self, combined: Floats) -> list[Floats]:
         members = [mean(list(combined))] if self.rule == "thesis-average" else combined
         level = _plain_levels if self.plain else Table.p_values
         return [level(table, member) for table, member in zip(self._tables, members, strict=True)]

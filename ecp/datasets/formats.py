@@ -61,7 +61,11 @@ def _read_workbook(path: Path) -> Sheet:
         check_unpacked(path, most=4 << 30)
     try:
         book = CalamineWorkbook.from_path(path)
-        pages = [page for page in map(book.get_sheet_by_name, book.sheet_names) if page.height]
+        pages = [
+            page
+            for page in (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+            if page.height
+        ]
     except CalamineError as error:
         raise ValueError(f"{path.name} is not a readable workbook: {error}") from None
     if not pages:

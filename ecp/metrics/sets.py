@@ -1,14 +1,14 @@
 """Metrics of prediction sets, at one alpha or at many in one pass."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from ecp.conformal.arrays import Bools, Floats, Ints, Params, blocks
+from ecp.conformal.arrays import Bools, Floats, Ints, Params, each_block
 from ecp.conformal.decisions import case_f1
 from ecp.conformal.truth import Truth
 from ecp.metrics.rates import Rate, ratio, weighted_rate
@@ -50,8 +50,10 @@ class Tally:
 
     @classmethod
     def of(cls, sets: Bools, truth: Truth, balance: Params | None = None) -> Self:
-        flagged = np.einsum("i,ij->j", truth.row_weights, sets)
-        return cls(truth, sets[truth.rows, truth.columns], np.count_nonzero(sets, axis=1), flagged, balance)
+        weights, ones = truth.row_weights.astype(np.float32), np.ones(sets.shape[1], np.float32)
+        sums = _on_numbers(sets, lambda rows, block: (block @ ones, weights[rows] @ block))
+        sizes, flagged = np.concatenate([size for size, _ in sums]), np.sum([flags for _, flags in sums], 0, float)
+        return cls(truth, sets[truth.rows, truth.columns], sizes.astype(int), flagged, balance)
 
     def coverage(self, metric: str) -> Rate:
         hits, weights, rows = self._items(metric)
@@ -96,7 +98,8 @@ class Tally:
         scale = ratio(np.full(len(hits), truth.row_weights.sum() / len(hits)), true + self.flagged, otherwise=0)
         f1 = ratio(2 * hits, true + self.flagged, otherwise=0)
         as_true = np.bincount(truth.rows, (2 * self.covered - f1[truth.columns]) * scale[truth.columns], len(sets))
-        return self.error(as_true - np.einsum("ij,j->i", sets, (f1 * scale).astype(np.float32)))
+        costs = (f1 * scale).astype(np.float32)
+        return self.error(as_true - np.concatenate(_on_numbers(sets, lambda _, block: block @ costs)))
 
     @cached_property
     def metrics(self) -> dict[str, float]:
@@ -139,24 +142,24 @@ class Tally:
         return np.bincount(self.truth.columns, weights, len(self.flagged)).astype(float)
 
 
-def alpha_levels(p: Floats, alphas: Sequence[float]) -> Ints:
-    """For each cell, how many of the ascending alphas keep it: it is in the set at alphas[i] while level > i."""
-    levels = np.empty(p.shape, np.min_scalar_type(len(alphas)))
-    for rows in blocks(len(p), p.shape[1]):
-        levels[rows] = np.searchsorted(alphas, p[rows])
-    return levels
+def _on_numbers(sets: Bools, work: Callable[[slice, Floats], Any]) -> list[Any]:
+    """`work` on blocks of rows as numbers, whose products are far quicker than sums of booleans."""
+    return each_block(lambda rows: work(rows, sets[rows].astype(np.float32)), len(sets), sets.shape[1], cells=1 << 17)
 
 
 def curve(levels: Ints, count: int, truth: Truth, balance: Params | None = None) -> list[Tally]:
-    """The tallies at each of `count` alphas, from one pass over their `alpha_levels`."""
+    """The tallies at each of `count` alphas, from one pass over how many of them keep each cell."""
     (height, width), bins = levels.shape, count + 1
-    by_row, by_label = np.empty((height, bins), np.int32), np.zeros(width * bins)
-    for rows in blocks(height, width, cells=1 << 19):
+    by_row, offsets = np.empty((height, bins), np.int32), bins * np.arange(width)
+
+    def histograms(rows: slice) -> Floats | Ints:
         block = levels[rows]
         keys = block + bins * np.arange(len(block))[:, None]
         by_row[rows] = np.bincount(keys.ravel(), minlength=len(block) * bins).reshape(-1, bins)
         weights = None if truth.groups is None else np.repeat(truth.row_weights[rows], width)
-        by_label += np.bincount((block + bins * np.arange(width)).ravel(), weights, width * bins)
+        return np.bincount(np.add(block, offsets, out=keys).ravel(), weights, width * bins)
+
+    by_label = np.sum(each_block(histograms, height, width, cells=max(1 << 18, 8 * width * bins)), axis=0, dtype=float)
     sizes, flagged = (t.T[::-1].cumsum(axis=0, dtype=t.dtype)[::-1] for t in (by_row, by_label.reshape(width, bins)))
     true = levels[truth.rows, truth.columns]
     return [Tally(truth, true > i, sizes[i + 1], flagged[i + 1], balance) for i in range(count)]

@@ -20,6 +20,10 @@ class Network(nn.Module):
         self.backbone = timm_network(backbone(name), pretrained)
         self.normalise = Normalise(self.backbone.pretrained_cfg)
         self.powers = nn.Parameter(torch.full((self.backbone.num_features, 1), 3.0))
+        # Pooled features of a backbone without batch normalisation differ little between images, which stalls
+        # training. Standardising them is linear once trained, so the classifier is still one layer.
+        normalised = any(isinstance(module, nn.BatchNorm2d) for module in self.backbone.modules())
+        self.standardise = nn.Identity() if normalised else nn.BatchNorm1d(self.backbone.num_features, affine=False)
         self.output = nn.Linear(self.backbone.num_features, labels)
         self.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -36,7 +40,7 @@ class Network(nn.Module):
         powers = self.powers.clamp(1, 6)
         raised = maps.flatten(2).clamp(1e-4) ** powers
         means = raised.mean(2, keepdim=True) if shares is None else raised @ shares.T
-        return self.output((means ** (1 / powers)).mT).flatten(0, 1)
+        return self.output(self.standardise((means ** (1 / powers)).mT.flatten(0, 1)))
 
     def forward(self, x: Tensor) -> Tensor:
         return self.logits(self.maps(x))

@@ -85,6 +85,7 @@ class Trainer:
         while len(self.losses) < self.recipe.epochs and not self._stalled():
             torch.manual_seed(seed + 1000 * len(self.losses))
             rows = phase.train[torch.randperm(len(phase.train)).numpy()]
+            rows = rows[: -1 if len(rows) % BATCH == 1 else None]  # batch normalisation needs two
             self.epoch([paths[row] for row in rows], labels[rows], phase.learned)
             scores = torch.tensor(self.judged.score([paths[row] for row in phase.validate])[:, phase.learned])
             if scores.isnan().any():
@@ -100,7 +101,7 @@ class Trainer:
         return self.best
 
     def epoch(self, paths: Sequence[Path], labels: Bools, learned: Bools) -> None:
-        self.network.train()
+        self.network.train().standardise.train(not self.recipe.thesis)
         targets, mask = (
             torch.tensor(labels, device=best_device()).split(BATCH),
             torch.tensor(learned, device=best_device()),

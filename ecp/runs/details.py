@@ -98,7 +98,7 @@ class Voter:
 
     def __init__(self, run: Run, settings: Settings) -> None:
         tuned, rows = Tuned(run, settings), run.split(settings.split)[0]
-        self._model = tuned.model.calibrate_combined(tuned.combined[..., rows, :], tuned.truth.take(rows))
+        self._model = tuned.model.calibrate_combined(tuned.combined[..., rows, :], run.held_truth(rows))
         self._scores = run.scores_of(settings, slice(None))[0]
 
     def keeps(self, alpha: float, rows: Ints | int) -> Bools:

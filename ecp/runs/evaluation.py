@@ -18,7 +18,7 @@ from ecp.conformal.thesis import ThesisEnsemble
 from ecp.metrics.diversity import false_p_values
 from ecp.metrics.rates import Rate, Z
 from ecp.metrics.reliability import score_metrics
-from ecp.metrics.sets import Tally, alpha_levels, curve
+from ecp.metrics.sets import Tally, curve
 from ecp.metrics.shortfall import luck
 from ecp.runs.run import Run
 from ecp.runs.settings import Model, Settings
@@ -48,7 +48,7 @@ class Verdict:
 
 def tuned_model(run: Run, settings: Settings) -> Model:
     model = settings.build(run.vocabulary.ids)
-    return model.tune_members(run.scores_of(settings, run.tuning), run.truth.take(run.tuning))
+    return model.tune_members(run.scores_of(settings, run.tuning), run.tuning_truth)
 
 
 class Tuned:
@@ -58,7 +58,6 @@ class Tuned:
         self.run, self.settings = run, settings
         self.model = tuned_model(run, settings)
         self.combined = self.model.combine(run.scores_of(settings, run.held_out))
-        self.truth = run.truth.take(run.held_out)
 
     def evaluate(self, alphas: Sequence[float] = ALPHAS, split: int | None = None) -> "Evaluation":
         return Evaluation(self, *self.run.split(self.settings.split if split is None else split), alphas)
@@ -75,31 +74,32 @@ class Evaluation:
     def __init__(self, tuned: Tuned, calibration: Ints | slice, test: Ints | slice, alphas: Sequence[float]) -> None:
         self.tuned, self.run, self.settings = tuned, tuned.run, tuned.settings
         self.alphas = [check_alpha(alpha) for alpha in alphas]
-        self.calibration, self.truth = tuned.truth.take(calibration), tuned.truth.take(test)
+        self.calibration, self.truth = self.run.held_truth(calibration), self.run.held_truth(test)
         held_out = np.arange(len(self.run.ids))[self.run.held_out]
         self.rows: Ints = held_out[test]
         """The run's rows that are tested."""
         self.calibration_rows: Ints = held_out[calibration]
         self.model = copy(tuned.model).calibrate_combined(tuned.combined[..., calibration, :], self.calibration)
         self.combined = tuned.combined[..., test, :]
-
-    @cached_property
-    def _levels(self) -> Ints:
-        if len(self.alphas) == 1:
-            return self.model.sets_combined(self.combined, self.alphas[0]).view(np.uint8)
-        return alpha_levels(self.model.p_combined(self.combined), self.alphas)
+        self._tallies: dict[float, Tally] = {}
+        self._last: tuple[float, Bools] = 0, np.empty(0, bool)
 
     @cached_property
     def curve(self) -> list[Tally]:
-        if len(self.alphas) == 1:
-            return [Tally.of(self.sets(self.alphas[0]), self.truth, self._balance)]
-        return curve(self._levels, len(self.alphas), self.truth, self._balance)
+        return curve(self.model.levels(self.combined, self.alphas), len(self.alphas), self.truth, self._balance)
 
     def tally(self, alpha: float) -> Tally:
-        return self.curve[self.alphas.index(alpha)]
+        if "curve" in vars(self) and alpha in self.alphas:
+            return self.curve[self.alphas.index(alpha)]
+        if alpha not in self._tallies:
+            self._tallies[alpha] = Tally.of(self.sets(alpha), self.truth, self._balance)
+        return self._tallies[alpha]
 
     def sets(self, alpha: float, rows: Ints | slice | int = slice(None)) -> Bools:
-        return self._levels[rows] > self.alphas.index(alpha)
+        """The sets of the last alpha are kept, since a page asks for them several times."""
+        if (last := self._last)[0] != alpha:
+            last = self._last = alpha, self.model.sets_combined(self.combined, alpha)
+        return last[1][rows]
 
     def subgroup(self, alpha: float, rows: Ints) -> Tally:
         return Tally.of(self.sets(alpha, rows), self.truth.take(rows), self._balance)
@@ -158,7 +158,11 @@ class Evaluation:
 
     @property
     def nbytes(self) -> int:
-        return self.tuned.combined.nbytes + self.combined.size
+        return (
+            self.tuned.combined.nbytes * self.tuned.combined.flags.owndata
+            + self.combined.nbytes * self.combined.flags.owndata
+            + self.truth.labels.size
+        )
 
     def metrics(self, alpha: float) -> dict[str, float]:
         ruled_in = {"cannot_rule_out": float(self.model.cannot_rule_out(alpha).sum())}
@@ -169,10 +173,11 @@ class Evaluation:
         """Those that do not depend on alpha."""
         found = score_metrics(self.scores, self.truth.labels)
         if self.run.single_label and not self.settings.thesis:
+            weights = self.truth.row_weights
             worst, total = false_p_values(self.model.p_combined(self.combined), self.truth.labels)
             found |= {
-                "observed_unconfidence": self.curve[0].mean(worst),
-                "observed_fuzziness": self.curve[0].mean(total),
+                "observed_unconfidence": float(np.average(worst, weights=weights)),
+                "observed_fuzziness": float(np.average(total, weights=weights)),
             }
         return found
 

@@ -85,7 +85,7 @@ def start(title: str, arguments: list[str], run: str | None = None) -> Job:
             command, stdin=subprocess.DEVNULL, stdout=output, stderr=log, env=environment, start_new_session=True
         )
     process.nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 19))
-    facts = {"title": title, "run": run, "pid": process.pid, "started": process.create_time()}
+    facts: dict[str, Any] = {"title": title, "run": run, "pid": process.pid, "started": process.create_time()}
     write_json(folder / "draft", facts)
     (folder / "draft").replace(folder / "job.json")
     return Job(folder, **facts)

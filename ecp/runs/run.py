@@ -69,9 +69,26 @@ class Run:
         return Truth(self.labels, self.groups)
 
     @cached_property
+    def tuning_truth(self) -> Truth:
+        return self.truth.take(self.tuning)
+
+    def held_truth(self, rows: Rows) -> Truth:
+        """Of rows counted within `held_out`. That of the run's own split is worked out only once."""
+        known = self.split()
+        return (
+            self._split_truths[known.index(rows)]
+            if isinstance(rows, slice) and rows in known
+            else self.truth.take(self.held_out).take(rows)
+        )
+
+    @cached_property
+    def _split_truths(self) -> list[Truth]:
+        return [self.truth.take(self.held_out).take(rows) for rows in self.split()]
+
+    @cached_property
     def single_label(self) -> bool:
         """Whether every case has exactly one label, its class."""
-        return bool((self.truth.sizes == 1).all())
+        return bool((self.labels[:100].sum(axis=1) == 1).all() and (self.truth.sizes == 1).all())
 
     @property
     def radiology(self) -> bool:

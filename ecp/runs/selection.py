@@ -10,13 +10,12 @@ import numpy as np
 from ecp.conformal.bounds import examples_needed
 from ecp.conformal.ensemble import ConformalEnsemble
 from ecp.conformal.splits import random_parts
-from ecp.metrics.sets import alpha_levels
 from ecp.runs.evaluation import tuned_model
 from ecp.runs.run import Run
 from ecp.runs.settings import Settings
 
 USUAL_ALPHAS = (0.05, 0.075, 0.1, 0.125, 0.15, 0.2)
-MOST_CELLS, MARGIN = 2_000_000, 0.003
+MOST_CELLS, MOST_MODELS, MARGIN = 2_000_000, 10, 0.02
 
 
 def tuning_sizes(run: Run, settings: Settings, alphas: Sequence[float]) -> list[float]:
@@ -31,28 +30,27 @@ def tuning_sizes(run: Run, settings: Settings, alphas: Sequence[float]) -> list[
     for part in np.unique(parts)[:3]:
         model.calibrate_combined(combined[..., parts == part, :], truth.take(parts == part))
         sample = combined[..., :: max(1, truth.labels.size // 500_000), :]
-        levels = alpha_levels(model.p_combined(sample), alphas)
+        levels = model.levels(sample, alphas)
         sizes.append(np.bincount(levels.ravel(), minlength=len(alphas) + 1)[:0:-1].cumsum()[::-1] / len(levels))
     return np.mean(sizes, axis=0).tolist()
 
 
 def best_single(run: Run, settings: Settings) -> Settings:
-    """The one model with the smallest sets under the same guarantee, at the usual alphas."""
-    return min(map(settings.single, run.titles), key=lambda one: sum(tuning_sizes(run, one, USUAL_ALPHAS)))
+    """The one model with the smallest sets on tuning rows, which the default ensemble lists first."""
+    return settings.single(run.default.models[0])
 
 
 def with_best_default(run: Run) -> Run:
     """The run, with the ensemble that gives the smallest sets on its tuning rows as its default.
 
-    Few candidates are tried, since a free search would mostly fit the noise of those rows: the mean of the
-    best two models, of the best three and so on, and then each learned aggregator on the best team or a wider one.
+    Few candidates are tried, since a free search would mostly fit the noise of those rows. A stack of all
+    models is usually best, so the mean of the best few replaces it only where that wins by a margin.
     """
-    ranked = sorted(run.titles, key=lambda model: _cost(run, Settings((model,), 1)))[:10]
+    ranked = sorted(run.titles, key=lambda model: _cost(run, Settings((model,), 1)))[:MOST_MODELS]
     teams = [Settings(tuple(ranked[:size]), size) for size in range(min(2, len(ranked)), len(ranked) + 1)]
-    team = min(teams, key=lambda team: _cost(run, team) - MARGIN * min(team.size, 3))
-    wider = next((other for other in teams if other.size == max(team.size, 5)), teams[-1])
-    rivals = [team, *(replace(wider, aggregator=name) for name in ("stack", "weighted-mean"))]
-    best = min(rivals, key=lambda rival: _cost(run, rival, crossed=True))
+    averaged, stacked = min(teams, key=lambda team: _cost(run, team)), replace(teams[-1], aggregator="stack")
+    margin = MARGIN if len(ranked) > 1 else -MARGIN
+    best = averaged if _cost(run, averaged, crossed=True) + margin < _cost(run, stacked, crossed=True) else stacked
     return replace(run, default=replace(best, **_usual_guarantee(run)))
 
 
@@ -79,6 +77,6 @@ def _cost(run: Run, settings: Settings, crossed: bool = False) -> float:
             [m[learn] for m in members], truth.take(learn)
         )
         combined = model.combine([member[apply] for member in members])
-        p = model.calibrate_combined(combined, truth.take(apply)).p_combined(combined)
-        sizes += [np.count_nonzero(p > alpha) for alpha in USUAL_ALPHAS]
+        levels = model.calibrate_combined(combined, truth.take(apply)).levels(combined, USUAL_ALPHAS)
+        sizes += [np.count_nonzero(levels > place) for place in range(len(USUAL_ALPHAS))]
     return float(np.log1p(sizes).mean())

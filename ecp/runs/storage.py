@@ -112,4 +112,5 @@ def read_arrays(content: Path) -> dict[str, Callable[[], Params]]:
 
 
 def _mapped(path: Path) -> Any:
-    return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+    array = np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+    return array.astype(np.float32) if array.dtype == np.float16 else array

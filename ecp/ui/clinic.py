@@ -80,8 +80,12 @@ def concepts(prediction: Prediction, row: int = 0, numbers: bool = False) -> Non
                 badges(named(mine & (tiers == tier)), colour, 12)
                 for tier, colour in ((LIKELY, "blue"), (POSSIBLE, "gray"))
             )
-            rows.append(f"| **{title}** | {likely or '–'} | {possible or '–'} |")
-    st.markdown("\n".join([f"| | {LIKELY} | {POSSIBLE} |", "|---|---|---|", *rows]), width="stretch")
+            unknown = int((mine & (tiers == NOT_ASSESSED)).sum())
+            rows.append(
+                f"| **{title}** | {likely or '–'} | {possible or '–'} | "
+                f"{f':orange-badge[{unknown:,}]' if unknown else '–'} |"
+            )
+    st.markdown("\n".join([f"| | {LIKELY} | {POSSIBLE} | {NOT_ASSESSED} |", "|---|---|---|---|", *rows]))
     unassessed = named(tiers == NOT_ASSESSED)
     if not (prediction.sets[row] & (tiers != NOT_ASSESSED)).any():
         nearest = badges(named(~prediction.sets[row])[:3], "gray")
@@ -95,8 +99,14 @@ def concepts(prediction: Prediction, row: int = 0, numbers: bool = False) -> Non
                 "so they say nothing of this one."
             )
             st.markdown(badges(sorted(unassessed), "orange", 100))
-    if ruled_out := int((~prediction.sets[row]).sum()):
-        st.caption(f"Ruled out: the other {count(ruled_out, 'label')} that it knows. Anything else was not looked for.")
+    normal = " “Normal” on the list is no all-clear." * (
+        "normal" in (vocabulary.names[c].lower() for c in np.flatnonzero(prediction.sets[row]))
+    )
+    st.caption(
+        f"“Possible” only means not ruled out.{normal} It ruled out "
+        f"{count(int((~prediction.sets[row]).sum()), 'other label')}, "
+        "and looks for nothing outside its own."
+    )
 
 
 def natural_frequencies(predictor: Predictor, label: int, alpha: float) -> None:

@@ -61,14 +61,14 @@ def chart(figure: go.Figure, key: str, on_click: Callable[..., None] | None = No
     """`on_click` gets the clicked point's `customdata`. A radiology chart carries the notice into its export."""
 
     def clicked() -> None:
-        points = [point for point in st.session_state[key].selection.points if "customdata" in point]
+        points = [point for point in st.session_state[f"chart-{key}"].selection.points if "customdata" in point]
         if points and on_click:
             on_click(*points[0]["customdata"])
 
     config = CONFIG | {"toImageButtonOptions": {"format": "svg", "filename": key}}
     figure = with_note(figure, NOTICE) if notice or _radiology() else figure
     st.plotly_chart(
-        figure, key=key, on_select=clicked if on_click else "ignore", selection_mode="points", config=config
+        figure, key=f"chart-{key}", on_select=clicked if on_click else "ignore", selection_mode="points", config=config
     )
 
 

@@ -1,0 +1,58 @@
+import io
+import zipfile
+
+import numpy as np
+import pytest
+
+from ecp.conformal.decisions import Decisions, sample_f1, secondary_f1
+from ecp.runs.exports import submission
+from tests import simulated
+
+
+@pytest.fixture
+def tuned():
+    scores, labels = simulated.cases(400, np.random.default_rng(0))
+    return Decisions(list(scores), labels, [[0, 1], [2]]), scores, labels
+
+
+def test_the_global_threshold_is_the_best_of_its_grid(tuned):
+    rules, scores, labels = tuned
+    best = max(sample_f1(scores.mean(axis=0) >= step / 100, labels) for step in range(1, 100))
+    assert sample_f1(rules.decide("global-threshold", list(scores)), labels) == pytest.approx(best)
+
+
+def test_coordinate_ascent_improves_on_it(tuned):
+    rules, scores, labels = tuned
+    found = [sample_f1(rules.decide(rule, list(scores)), labels) for rule in ("global-threshold", "label-thresholds")]
+    assert found[1] > found[0]
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        ("union", ["1111", "1110"]),
+        ("intersection", ["1000", "0000"]),
+        ("dual-threshold", ["1100", "1100"]),
+        ("partial-intersection", ["1000", "1100"]),
+        ("nested", ["1101", "1100"]),
+    ],
+)
+def test_the_voting_rules(tuned, monkeypatch, rule, expected):
+    def cells(*rows):
+        return np.array([list(map(float, row)) for row in rows])
+
+    quorum = Decisions.quorum
+    monkeypatch.setattr(Decisions, "quorum", lambda self, name: 2 if "-" in name else quorum(self, name))
+    members = [cells("1110", "1110"), cells("1100", "1000"), cells("1001", "0100")]
+    assert np.array_equal(tuned[0].decide(rule, members), cells(*expected))
+
+
+def test_secondary_f1_skips_cases_without_a_curated_label():
+    labels, sets = np.array([[[1, 1, 1], [0, 0, 1]], [[1, 0, 0], [1, 0, 0]]], bool)
+    assert secondary_f1(sets, labels, np.array([0, 1])) == pytest.approx(2 / 3)
+
+
+def test_a_submission_has_the_competition_s_format():
+    with zipfile.ZipFile(io.BytesIO(submission(["a", "b"], ["C1", "C2"], np.array([[1, 1], [0, 0]], bool)))) as archive:
+        assert archive.namelist() == ["submission.csv"]
+        assert archive.read("submission.csv") == b"ID,CUIs\na,C1;C2\nb,\n"

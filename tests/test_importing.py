@@ -1,0 +1,117 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from ecp import open_run
+from ecp.ui import cache
+from tests import simulated
+
+NAMES = ["Mass", "Nodule", "Pleural effusion", "Effusion"]
+
+
+@pytest.fixture
+def frames(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scores, labels = simulated.cases(200, np.random.default_rng(0), members=2)
+    ids = pd.Index([f"{row:04}" for row in range(200)], name="id")
+    first, second, truth = (pd.DataFrame(array, ids, NAMES) for array in (*scores.round(4), labels.astype(int)))
+    for name, frame in {"first": first, "second": second, "truth": truth}.items():
+        frame.to_csv(f"{name}.csv")
+    return first, second, truth
+
+
+def assert_imported(frames):
+    run = open_run("mine")
+    for found, frame in zip((*run.scores, run.labels), frames, strict=True):
+        assert found == pytest.approx(frame.loc[run.ids, run.vocabulary.ids].to_numpy(found.dtype))
+
+
+def test_rows_and_columns_are_matched_by_id_and_name(ecp, frames):
+    frames[1].iloc[::-1, ::-1].rename(columns=lambda name: f"prob_{name.upper()}").to_csv(
+        "second.csv", sep=";", decimal=","
+    )
+    ecp("import", "first.csv", "second.csv", "--labels", "truth.csv", "--out", "mine")
+    assert_imported(frames)
+    assert list(open_run("mine").titles) == ["first", "second"]
+    assert ecp("predict", "mine", "second.csv", "first.csv", "--json")[::-1] == ecp(
+        "predict", "mine", "first.csv", "second.csv", "--json"
+    )
+    assert ecp("predict", "mine", "first.csv", "second.csv", "--json")[0]["unfamiliar"] is None
+
+
+@pytest.mark.parametrize("layout", ["wide", "long", "with labels", "npz"])
+def test_one_file_may_hold_several_models(ecp, frames, layout):
+    first, second, truth = frames
+    wide, file = first.add_prefix("a_").join(second.add_suffix("_b")), "all.npz" if layout == "npz" else "all.csv"
+    if layout == "npz":
+        np.savez(file, scores=[first, second], ids=first.index.tolist(), label_names=NAMES)
+    else:
+        {
+            "wide": wide,
+            "long": pd.concat([first.assign(model="a"), second.assign(model="b")]),
+            "with labels": wide.join(truth),
+        }[layout].to_csv(file)
+    ecp("import", file, "--labels", file if layout == "with labels" else "truth.csv", "--out", "mine")
+    assert_imported(frames)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda frame: frame.drop("0007"), "'0007' is missing"),
+        (lambda frame: frame.rename({"0007": "0008"}), "'0008' is repeated"),
+        (lambda frame: frame.drop(columns="Nodule"), "'Nodule' is missing"),
+        (lambda frame: frame.assign(Mass=frame.Mass.mask(frame.index == "0007")), "second.csv, row 9, column 'Mass'"),
+    ],
+)
+def test_a_mismatch_is_named(ecp, frames, spoil, cause):
+    spoil(frames[1]).to_csv("second.csv")
+    with pytest.raises(SystemExit, match=cause):
+        ecp("import", "first.csv", "second.csv", "--labels", "truth.csv", "--out", "mine")
+
+
+def test_rows_that_the_models_trained_on_are_left_out(ecp, frames):
+    frames[2].assign(split=["train", "val", "test", "test"] * 50).to_csv("truth.csv")
+    ecp("import", "first.csv", "--labels", "truth.csv", "--out", "mine")
+    assert open_run("mine").counts == (17, 33, 100)
+
+
+def test_an_imported_run_takes_more_members(ecp, frames):
+    ecp("import", "first.csv", "--labels", "truth.csv", "--out", "mine")
+    ecp("extend", "mine", "second.csv")
+    assert_imported(frames)
+
+
+def test_one_changed_score_gives_new_results(ecp, frames, home):
+    ecp("import", "first.csv", "--labels", "truth.csv", "--out", "mine")
+    before = cache.evaluation(run := cache.run_at(home / "runs/mine"), run.default)
+    frames[0].loc[run.ids[-1], "Mass"] = 0.5
+    frames[0].to_csv("first.csv")
+    ecp("import", "first.csv", "--labels", "truth.csv", "--out", "mine", "--overwrite")
+    after = cache.evaluation(cache.run_at(home / "runs/mine"), run.default)
+    assert before.combined[-1, 0] != after.combined[-1, 0]
+    assert after.run.scores[0][-1, 0] == 0.5
+
+
+def test_importing_and_predicting_need_no_torch(python, scores_file):
+    code = """
+import sys
+from ecp.cli import cli
+file = sys.argv[1]
+for words in (["import", file, "--labels", file, "--out", "mine"], ["evaluate", "mine"], ["predict", "mine", file]):
+    cli(words, standalone_mode=False)
+assert "torch" not in sys.modules"""
+    assert "simulated-199" in python(code, scores_file)
+
+
+def test_classes_make_a_single_label_run(ecp, shared):
+    files = (
+        shared / "multiclass/cifar10_test_set_pyx.npy",
+        "--labels",
+        shared / "multiclass/cifar10_test_set_original_labels.npy",
+    )
+    ecp("import", *files, "--out", "cifar")
+    for guarantee, metric in (("marginal", "case_coverage"), ("class-conditional", "label_coverage")):
+        found = ecp("evaluate", "cifar", "--guarantee", guarantee, "--resplits", 20, "--json")
+        assert found[metric] == pytest.approx(0.9, abs=0.005)
+        assert 0 < found["observed_unconfidence"] < found["observed_fuzziness"] < 0.2
