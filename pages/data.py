@@ -48,6 +48,7 @@ CONTROLS = {
     "split": "Split column",
     "metadata": "Metadata columns",
 }
+ALIASES = {"label-columns": CONTROLS["labels"]}
 UNKNOWNS = {"blank": "A blank label is", "uncertain": "A label of −1 is"}
 
 if read_only():
@@ -154,7 +155,13 @@ if st.session_state.get("previewed", [None])[0] != stamp:
         st.session_state["previewed"] = stamp, found, list(scored.members) if scored else []
     except ValueError as error:
         problem.error(
-            plain(re.sub(r"--([a-z]+)", lambda flag: f"“{(CONTROLS | UNKNOWNS).get(flag[1], flag[0])}”", str(error))),
+            plain(
+                re.sub(
+                    r"--([a-z-]+)",
+                    lambda flag: f"“{(CONTROLS | UNKNOWNS | ALIASES).get(flag[1], flag[0])}”",
+                    str(error),
+                )
+            ),
             icon=":material/error:",
         )
         if "unread" not in st.session_state:

@@ -34,7 +34,7 @@ def measured(methods: list[Settings]) -> pd.DataFrame:
     return pd.DataFrame(rows, pd.Index([method_name(run, one) for one in methods], name="Method"))
 
 
-opening = st.container()
+opening, over = st.container(), f"Means over {count(ablations.splits(run), 'fresh split')}."
 topic = st.segmented_control(
     "Topic",
     ["Size", "Aggregator", "Same or mixed models", "Votes and diversity"],
@@ -61,7 +61,7 @@ if topic == "Size":
             f"and {count(len(mine), 'member')} {mine.set_size.iloc[-1]:.2f}."
         )
         st.caption(
-            "The thesis's vote zigzags: with an even number, a tie keeps the label, "
+            f"{over} The thesis's vote zigzags: with an even number, a tie keeps the label, "
             "so sets swell and cover more. Calibrating last removes that."
         )
     for column, name in zip((left, right, left), ("set_size", "label_coverage", "case_coverage"), strict=True):
@@ -136,7 +136,7 @@ else:
             f"Sets range from {found.set_size.min():.2f} labels, for {plain(found.set_size.idxmin())}, "
             f"to {found.set_size.max():.2f}."
         )
-        st.caption("Measured on the test cases, where small differences are noise.")
+        st.caption(f"{over} Small differences are noise.")
     with left:
         chart(dots(list(found.index), found.set_size, "Set size", kinds=kinds), "size")
     with right:

@@ -19,9 +19,7 @@ stored, locked = listing(), read_only()
 started = [] if locked else jobs.jobs()
 busy = [job for job in started if job.state == jobs.RUNNING]
 answer(
-    f"{count(len(stored), 'run')} and predictors are stored"
-    + f", and {count(len(busy), 'job')} under way" * bool(busy)
-    + "."
+    f"{len(stored):,} runs and predictors are stored" + f", and {count(len(busy), 'job')} under way" * bool(busy) + "."
 )
 if locked:
     st.caption("This server is open to others, so it is read-only.")

@@ -58,16 +58,19 @@ def test_one_file_may_hold_several_models(ecp, frames, layout):
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda frame: frame.drop("0007"), "'0007' is missing"),
+        (lambda frame: frame.drop("0007"), "'0007' is (missing|only in)"),
         (lambda frame: frame.rename({"0007": "0008"}), "'0008' is repeated"),
         (lambda frame: frame.drop(columns="Nodule"), "'Nodule' is missing"),
+        (lambda frame: frame.assign(Hernia=0.5), "'Hernia', which is missing"),
+        (lambda frame: frame.astype(str).replace(str(frame.Mass.iloc[0]), "#DIV/0!"), "not a number"),
         (lambda frame: frame.assign(Mass=frame.Mass.mask(frame.index == "0007")), "second.csv, row 9, column 'Mass'"),
     ],
 )
-def test_a_mismatch_is_named(ecp, frames, spoil, cause):
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_mismatch_is_named(ecp, frames, spoil, cause, order):
     spoil(frames[1]).to_csv("second.csv")
     with pytest.raises(SystemExit, match=cause):
-        ecp("import", "first.csv", "second.csv", "--labels", "truth.csv", "--out", "mine")
+        ecp("import", *["first.csv", "second.csv"][::order], "--labels", "truth.csv", "--out", "mine")
 
 
 def test_rows_that_the_models_trained_on_are_left_out(ecp, frames):

@@ -101,10 +101,11 @@ def test_a_cluster_gives_the_same_run_even_if_a_worker_is_killed(data):
     assert all(np.array_equal(a, b) for a, b in zip(spread.scores, alone.scores, strict=True))
 
 
-def test_the_study_runs_every_recipe_and_resumes(data, monkeypatch):
+def test_the_study_runs_every_recipe_and_resumes(monkeypatch):
+    data = simulated.dataset(1500, np.random.default_rng(0))
     first = study.reproduce(data, [42], workers=HERE)
     assert [row["recipe"] for row in first["recipes"]] == list(study.NAMES)
-    assert all(0.7 < row["label_coverage"]["mean"] <= 1 for row in first["recipes"] if "label_coverage" in row)
+    assert all(0.8 < row["label_coverage"]["mean"] <= 1 for row in first["recipes"] if "label_coverage" in row)
     assert [row["guaranteed"] for row in first["recipes"]] == [False] * 19 + [True] * 3
     monkeypatch.setattr(Workers, "map", None)
     assert str(study.reproduce(data, [42], workers=HERE)) == str(first)

@@ -106,7 +106,7 @@ class MultiInput:
             )
         sizes, which = np.unique([len(positives) for positives in self.positives], return_inverse=True)
         laws = [_binomial_cdf(m, alpha) if method == "binomial" else vote_cdf(n, m, alpha) for n in sizes.tolist()]
-        return np.count_nonzero(votes, axis=1) >= np.array([law.searchsorted(alpha - 1e-12) for law in laws])[which]
+        return np.count_nonzero(votes, axis=1) >= np.array([law.searchsorted(alpha + 1e-12) for law in laws])[which]
 
     @cached_property
     def _salt(self) -> int:

@@ -32,6 +32,8 @@ class ScoreFiles:
     ids: list[str] | None
     """None where the files have none, so that rows go by position."""
     cases: list[str] | None = None
+    unused: tuple[str, ...] = ()
+    """Columns of numbers that belong to no label."""
 
 
 def read_score_files(
@@ -82,7 +84,7 @@ def read_score_files(
                 )
             check_finite(scores, name, first.ids, labels)
             members[name] = scores
-    return ScoreFiles(members, first.ids, first.cases)
+    return ScoreFiles(members, first.ids, first.cases, tuple(name for _, part in found for name in part.unused))
 
 
 def score_labels(path: Path) -> list[str]:
@@ -91,7 +93,11 @@ def score_labels(path: Path) -> list[str]:
         scores, names, _ = _array_parts(path)
         return names or [str(place) for place in range(scores.shape[-1])]
     sheet = read_sheet(path)
-    return [name for name in sheet.names if name != id_column(sheet) and not sheet.try_numbers(name)[1].any()]
+    return _numeric(sheet, [name for name in sheet.names if name != id_column(sheet)])
+
+
+def _numeric(sheet: Sheet, names: list[str]) -> list[str]:
+    return [name for name in names if np.isfinite(sheet.try_numbers(name)[0]).mean() > 0.5]
 
 
 def _array_parts(path: Path) -> tuple[Floats, list[str] | None, list[str] | None]:
@@ -129,12 +135,14 @@ def _tables(sheet: Sheet, labels: list[str], case_column: str | None, with_truth
     columns = _columns(
         sheet, [name for name in sheet.names if name != column and not (with_truth and name in labels)], labels
     )
+    used = {column, *long, *(name for names in columns.values() for name in names)}
+    unused = tuple(_numeric(sheet, [name for name in others if name not in used]))
     models = filled(sheet, long[0], "model") if long else None
     for model in [""] if models is None else models.unique():
         rows = sheet if models is None else sheet.take((models == model).to_numpy())
         members = {f"{model} {prefix}".strip(): _matrix(rows, names) for prefix, names in columns.items()}
         cases = filled(rows, rows.find(case_column), "case").tolist() if case_column else None
-        yield ScoreFiles(members, row_ids(rows, column) if column else None, cases)
+        yield ScoreFiles(members, row_ids(rows, column) if column else None, cases, unused)
 
 
 def _matrix(sheet: Sheet, names: list[str]) -> Floats:
@@ -177,9 +185,7 @@ def _columns(sheet: Sheet, names: list[str], labels: list[str]) -> dict[str, lis
     whole = {model: found for model, found in models.items() if len(found) > most / 2}
     for model, found in whole.items():
         if missing := [label for label in labels if label not in found]:
-            raise ValueError(
-                f"The label {some(missing)} is missing from {sheet.source}" + f", for {model}" * bool(model) + "."
-            )
+            raise ValueError(f"The label {some(missing)} is missing from the {model or 'scores'} of {sheet.source}.")
     return {
         "" if len(whole) == 1 and re.fullmatch(_SCORE_WORDS, model) else model: [found[label] for label in labels]
         for model, found in whole.items()

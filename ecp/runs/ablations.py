@@ -11,11 +11,16 @@ from ecp.conformal.bounds import independent_vote_bound, vote_bound
 from ecp.metrics.diversity import diversity
 from ecp.metrics.sets import Tally
 from ecp.runs.details import Voter
-from ecp.runs.evaluation import Evaluation, Tuned
+from ecp.runs.evaluation import Evaluation, Tuned, average
 from ecp.runs.run import Run
 from ecp.runs.settings import Settings
 
 MAX_SIZE = 10
+
+
+def splits(run: Run) -> int:
+    """How many calibration/test splits to average over. A large run has little noise, and no time for many."""
+    return int(np.clip(300_000 // (run.counts[2] * run.labels.shape[1]), 1, 30))
 
 
 def measure(run: Run, settings: Settings, alpha: float) -> dict[str, float]:
@@ -25,7 +30,8 @@ def measure(run: Run, settings: Settings, alpha: float) -> dict[str, float]:
     evaluation.sets(alpha)
     seconds, training = time.perf_counter() - start, [run.members[place].seconds for place in run.pick(settings)]
     timings = {"conformal_seconds": seconds, "training_seconds": np.array(training, float).sum()}
-    return evaluation.tally(alpha).metrics | timings | {"size": settings.size}
+    found = average([split.tally(alpha).metrics for split in evaluation.tuned.resplits(alpha, splits(run))])
+    return {metric: mean for metric, (mean, _) in found.items()} | timings | {"size": settings.size}
 
 
 def by_size(run: Run, settings: Settings) -> list[Settings]:

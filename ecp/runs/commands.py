@@ -37,8 +37,8 @@ def reproduction(run: Run, settings: Settings, alpha: float) -> list[str]:
         commands.append(making_arguments(origin, run.name, seed=run.about["seed"], **_training(run)))
     chosen = asdict(settings) | {"models": ",".join(settings.models), "skip": None, "split": None}
     chosen["critical"] = [label if own is None else f"{label}={own}" for label, own in settings.critical]
-    if settings == run.default:
-        chosen = {}
+    if (settings.guarantee, settings.critical) == (run.default.guarantee, run.default.critical):
+        chosen |= {"guarantee": None, "critical": None}
     commands.append(["evaluate", run.name, *flags(alpha=alpha, **chosen, resplit=settings.split or None)])
     return [shlex.join(["ecp", *command]) for command in commands]
 

@@ -53,23 +53,24 @@ def add_scores(run: Run, paths: list[Path]) -> Run:
 
 def read_imported(paths: list[Path], label_file: Path, options: Options) -> tuple[Dataset, ScoreFiles]:
     """The labelled rows and their scores, in one order."""
-    sheet, offered = read_sheet(label_file), score_labels(paths[0])
-    scored_names = set(map(key, offered))
-    if not options.labels and not any(path.exists() and path.samefile(label_file) for path in paths):
-        shared = [
-            name for name in sheet.names if key(name) in scored_names and np.isinf(sheet.indicator(name)).mean() < 0.2
-        ]
-        sheet.labels = sheet.labels or shared
+    sheet = read_sheet(label_file)
     roles = assign_roles(sheet, options, features=False)
     dataset = table_dataset(label_file.stem, sheet, options, features=False)
     if roles.labels != dataset.vocabulary.ids:
-        dataset = _with_unseen_classes(dataset, offered)
+        dataset = _with_unseen_classes(dataset, score_labels(paths[0]))
     if any(path.samefile(label_file) for path in paths):
         dataset = replace(
             dataset,
             metadata={name: cells for name, cells in dataset.metadata.items() if len(set(cells)) < len(cells) / 2},
         )
     scored = read_score_files(paths, dataset.vocabulary.ids, truth=label_file)
+    if not options.labels and (
+        unlabelled := [name for name in scored.unused if key(name) not in map(key, sheet.names)]
+    ):
+        raise ValueError(
+            f"The scores have the column {some(unlabelled)}, which is missing from the labels in "
+            f"{label_file.name}. To leave it out, name the labels with --label-columns."
+        )
     if (scored.ids is None) != (roles.id is None):
         without = "the score files have" if roles.id else f"{label_file.name} has"
         raise ValueError(

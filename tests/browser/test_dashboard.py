@@ -1,0 +1,144 @@
+import json
+import re
+from urllib.parse import urlsplit
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.driving import CHROMIUM, browsing, serving, settled
+from tests.test_images import sample
+
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="There is no Chromium on PATH or in ECP_CHROMIUM")
+expect.set_options(timeout=90_000)
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with serving(ECP_HOME=str(tmp_path_factory.mktemp("home"))) as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with browsing() as launched:
+        yield launched
+
+
+@pytest.fixture
+def visit(server, browser):
+    """Opens a page as a new user, who must never be sent to another host."""
+    pages, hosts = [], set()
+
+    def open_page(link):
+        pages.append(page := browser.new_page(viewport={"width": 1366, "height": 1000}))
+        page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
+        page.goto(link if link.startswith("file:") else f"{server[0]}/{link}")
+        page.wait_for_selector("h1")
+        return page
+
+    yield open_page
+    assert not any(page.get_by_test_id("stException").count() for page in pages)
+    for page in pages:
+        page.close()
+    assert hosts <= {"127.0.0.1", None}
+
+
+def go(page, section, title):
+    settled(page)
+    page.get_by_role("button", name=section, exact=True).click()
+    page.get_by_role("menuitem", name=title).click()
+    expect(page.locator("h1")).to_have_text(title)
+    settled(page)
+
+
+def click_point(page, trace=0):
+    point = page.locator(".js-plotly-plot").first.locator(".trace:has(.point)").nth(trace).locator(".point").first
+    point.wait_for()
+    settled(page)
+    page.wait_for_timeout(500)
+    point.hover(force=True)
+    point.click(force=True)
+
+
+def saved(page, title):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=title).first.click()
+    return download.value.path()
+
+
+def test_a_deep_link_on_a_cold_server_shows_the_whole_page(visit, server):
+    page = visit("labels?alpha=0.2")
+    expect(page.locator("h5")).to_contain_text("80%")
+    expect(page.get_by_role("combobox", name="Dataset")).to_be_visible()
+    expect(page.locator(".js-plotly-plot")).to_have_count(2)
+    assert {c.laddr.ip for c in psutil.Process(server[1].pid).net_connections() if c.status == "LISTEN"} == {
+        "127.0.0.1"
+    }
+
+
+def test_settings_follow_the_user_and_stay_in_the_link(visit):
+    page = visit("")
+    page.get_by_role("slider", name="Miss rate allowed").press("ArrowRight")
+    expect(page.locator("h5")).to_contain_text("Promised 89%")
+    go(page, "Radiology", "Image viewer")
+    go(page, "Explore", "α sensitivity")
+    expect(page.locator("h5")).to_contain_text("A target of 89%")
+    expect(page).to_have_url(re.compile("alpha=0.11"))
+
+
+def test_a_click_on_a_point_adopts_its_settings(visit):
+    click_point(page := visit("tradeoffs"))
+    expect(page.get_by_text("Exploratory: these settings")).to_be_visible()
+    expect(page).to_have_url(re.compile("models=.*aggregator=mean"))
+
+
+def test_a_click_on_a_label_leads_to_its_misses(visit):
+    click_point(page := visit("labels"))
+    expect(page.locator("h1")).to_have_text("Cases")
+    expect(page.get_by_text("(missed)").first).to_be_visible()
+
+
+def test_a_dicom_upload_is_read_and_no_other_user_sees_it(visit):
+    page, file = visit("viewer"), sample("693_J2KR.dcm")
+    page.locator("input[type=file]").set_input_files(file)
+    expect(page.get_by_text("1 of 1")).to_be_visible()
+    expect(page.get_by_role("row", name="Modality")).to_contain_text("CT")
+    page.get_by_text("Heat map").click()
+    page.get_by_text("Bone", exact=True).click()
+    expect(page.get_by_text("how often does it cry wolf?")).to_be_visible()
+    settled(page)
+    assert "CQ500" not in page.content()  # the file's patient name
+    other = visit("viewer")
+    expect(other.get_by_text("1 of 7")).to_be_visible()
+    assert file.name not in other.content()
+
+
+def test_from_a_csv_of_scores_to_a_report_that_opens_offline(visit, scores_file, tmp_path):
+    page = visit("data")
+    page.get_by_text("My models' scores").click()
+    expect(page.get_by_text("True labels")).to_be_visible()
+    page.locator("input[type=file]").first.set_input_files(scores_file)
+    expect(page.get_by_text("the scores of 3 models and 3 labels")).to_be_visible()
+    page.get_by_role("button", name="Import").click()
+    expect(page.get_by_text("Importing scores: done")).to_be_visible()
+    page.get_by_role("button", name="Open").first.click()
+    expect(page.locator("h5")).to_contain_text("of the 3 labels")
+    go(page, "Your data", "Export and predict")
+    assert len(json.loads(saved(page, "Sets as JSON").read_text())) == 80
+    assert saved(page, "Sets as CSV").read_text("utf-8-sig").startswith("input,labels")
+    (report := tmp_path / "report.html").write_bytes(saved(page, "Report").read_bytes())
+    opened = visit(report.as_uri())
+    expect(opened.locator(".js-plotly-plot")).to_have_count(3)
+    expect(opened.locator("pre")).to_contain_text("ecp import scores.csv")
+
+
+def test_training_survives_a_reload_and_can_be_cancelled(visit, table):
+    page = visit("data")
+    page.locator("input[type=file]").set_input_files(table)
+    expect(page.get_by_text("200 rows in 100 groups")).to_be_visible()
+    page.get_by_role("button", name="Train").click()
+    expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+    page.reload()
+    page.get_by_role("button", name="Cancel").first.click()
+    expect(page.get_by_text("Training table: cancelled")).to_be_visible()
