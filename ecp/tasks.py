@@ -1,7 +1,9 @@
 """Independent tasks, on this machine's cores or on a Dask cluster."""
 
 import os
+import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -59,7 +61,10 @@ def _die_with(parent: int) -> None:
     import psutil
 
     def watch() -> None:
-        psutil.wait_procs([psutil.Process(parent)])
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
         os._exit(1)
 
     Thread(target=watch, daemon=True).start()

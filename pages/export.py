@@ -9,7 +9,7 @@ from ecp.runs.commands import reproduction
 from ecp.runs.exports import test_records, to_csv, to_json
 from ecp.runs.methods import method_name
 from ecp.runs.predictor import Predictor
-from ecp.ui import cache, uploads
+from ecp.ui import uploads
 from ecp.ui.navigation import path, read_only
 from ecp.ui.text import count, plain
 from ecp.ui.view import answer, current, download, table
@@ -43,7 +43,10 @@ st.caption(
 st.code("\n".join(reproduction(run, view.settings, alpha)), "bash", wrap_lines=True)
 
 st.subheader("Predict for new cases", anchor=False)
-predictor = cache.remember(run, ("predictor", view.settings), lambda: Predictor.of(evaluation))
+if view.settings.thesis:
+    st.info("The thesis's forms are for comparison only. Choose another aggregator to predict with.")
+    st.stop()
+predictor = Predictor.of(evaluation)
 if not predictor.has_weights and "imported" not in run.about:
     st.info(
         "This example stores these members' scores but not their weights. Go back to the defaults, "

@@ -1,6 +1,5 @@
 """The command line. Commands import what they need when they run, so that --help answers at once."""
 
-import os
 import sys
 
 import typer
@@ -19,7 +18,6 @@ for command in (managing.app, *making.COMMANDS, *using.COMMANDS, *managing.COMMA
 
 
 def main() -> None:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:
         cli(prog_name="ecp")
     except (ValueError, OSError) as error:

@@ -54,7 +54,7 @@ def unpack(path: Path, folder: Path) -> None:
 def unpacked(path: Path, parent: Path | None = None) -> Path:
     """The archive's content, unpacked once. It is kept, by default under ECP_HOME, as runs show their images."""
     contents = repr([(entry.filename, entry.CRC, entry.file_size) for entry in check_unpacked(path)])
-    folder = (parent or home() / "data") / f"{path.stem}-{hashlib.sha256(contents.encode()).hexdigest()[:16]}"
+    folder = (parent or home() / "data") / hashlib.sha256(contents.encode()).hexdigest()[:16] / path.stem
     if not folder.exists():
         unpack(path, folder)
     return folder

@@ -18,26 +18,25 @@ def read_dicom(file: BinaryIO, window: tuple[float, float] | None = None) -> Ima
     from pydicom import pixels, uid
 
     # pydicom's warnings quote the values of the fields that they are about.
-    pydicom.config.settings.reading_validation_mode = pydicom.config.IGNORE
+    warnings.filterwarnings("ignore", module="pydicom")
     file.seek(0)
-    with warnings.catch_warnings(action="ignore"):
-        dicom = pydicom.dcmread(file, force=True)  # old files have no preamble
-        if "Rows" not in dicom or not any(f"{kind}PixelData" in dicom for kind in ("", "Float", "DoubleFloat")):
-            raise ValueError("it is not a PNG, JPEG or TIFF file, nor a DICOM file with a picture.")
-        check_pixels(dicom.Columns, dicom.Rows)
-        if "TransferSyntaxUID" not in dicom.file_meta:
-            implicit, little = dicom.original_encoding
-            explicit = uid.ExplicitVRLittleEndian if little else uid.ExplicitVRBigEndian
-            dicom.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else explicit
-        frame = int(dicom.get("NumberOfFrames") or 1) // 2
-        values = pixels.pixel_array(dicom, index=frame)
-        if dicom.PhotometricInterpretation == "PALETTE COLOR":
-            colours = pixels.apply_color_lut(values, dicom)[..., :3]
-            return Image.fromarray(stretch(colours, 0, 255 if colours.max() < 256 else 65535))
-        if values.ndim == 3:
-            return Image.fromarray(stretch(values, 0, 2**dicom.BitsStored - 1))
-        values = pixels.apply_modality_lut(values, _holder(dicom, frame, "PixelValueTransformation"))
-        grey = stretch(values, *window) if window else _window(values, dicom, frame)
+    dicom = pydicom.dcmread(file, force=True)  # old files have no preamble
+    if "Rows" not in dicom or not any(f"{kind}PixelData" in dicom for kind in ("", "Float", "DoubleFloat")):
+        raise ValueError("it is not a PNG, JPEG or TIFF file, nor a DICOM file with a picture.")
+    check_pixels(dicom.Columns, dicom.Rows)
+    if "TransferSyntaxUID" not in dicom.file_meta:
+        implicit, little = dicom.original_encoding
+        explicit = uid.ExplicitVRLittleEndian if little else uid.ExplicitVRBigEndian
+        dicom.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else explicit
+    frame = int(dicom.get("NumberOfFrames") or 1) // 2
+    values = pixels.pixel_array(dicom, index=frame)
+    if dicom.PhotometricInterpretation == "PALETTE COLOR":
+        colours = pixels.apply_color_lut(values, dicom)[..., :3]
+        return Image.fromarray(stretch(colours, 0, 255 if colours.max() < 256 else 65535))
+    if values.ndim == 3:
+        return Image.fromarray(stretch(values, 0, 2**dicom.BitsStored - 1))
+    values = pixels.apply_modality_lut(values, _holder(dicom, frame, "PixelValueTransformation"))
+    grey = stretch(values, *window) if window else _window(values, dicom, frame)
     image = Image.fromarray(255 - grey if dicom.PhotometricInterpretation == "MONOCHROME1" else grey)
     image.info["ct"] = dicom.get("Modality") == "CT"
     return image

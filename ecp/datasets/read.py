@@ -20,11 +20,8 @@ def read_dataset(path: str | Path, options: Options | None = None, test: str | P
 
         if test:
             raise ValueError("--test goes with a table. In a folder, put train and test in the label files' names.")
-        return (
-            read_folder(path, path.resolve().name, options)
-            if path.is_dir()
-            else read_folder(unpacked(path), path.stem, options)
-        )
+        folder = path if path.is_dir() else unpacked(path)
+        return read_folder(folder, folder.resolve().name, options)
     sheet = stack_sheets([path, Path(test)], ["train", "test"]) if test else read_sheet(path)
     name = path.name.removesuffix(".gz").rpartition(".")[0] or path.name
     return table_dataset(re.sub(r"[-_]train$", "", name) if test else name, sheet, options)

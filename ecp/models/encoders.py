@@ -3,6 +3,7 @@
 Middle layers are included because they describe radiology better than the last, which fits photographs.
 """
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -15,6 +16,8 @@ from ecp.conformal.arrays import Floats
 from ecp.datasets.images import SIZE, Pixels
 from ecp.models.backbones import Backbone, backbone
 from ecp.models.device import best_device, fast_dtype, to_device
+
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 GRID = 7
 """Heat maps have GRID × GRID regions."""

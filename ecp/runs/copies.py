@@ -22,7 +22,7 @@ def keep(origin: Origin, scratch: Path) -> Origin:
         if not path.is_relative_to(scratch):
             return path
         if not (goal := folder / path.relative_to(scratch)).exists():
-            shutil.copytree(path.parent, goal.parent, ignore=shutil.ignore_patterns("*.zip"), dirs_exist_ok=True)
+            shutil.copytree(*((path, goal) if path.is_dir() else (path.parent, goal.parent)), dirs_exist_ok=True)
         return goal
 
     return replace(

@@ -164,9 +164,9 @@ class Evaluation:
             + self.truth.labels.size
         )
 
-    def metrics(self, alpha: float) -> dict[str, float]:
+    def metrics(self, alpha: float, of_scores: bool = True) -> dict[str, float]:
         ruled_in = {"cannot_rule_out": float(self.model.cannot_rule_out(alpha).sum())}
-        return self.tally(alpha).metrics | ruled_in | self.score_metrics
+        return self.tally(alpha).metrics | ruled_in | (self.score_metrics if of_scores else {})
 
     @cached_property
     def score_metrics(self) -> dict[str, float]:
@@ -188,7 +188,7 @@ class Evaluation:
 
 def average(results: Sequence[dict[str, float]]) -> dict[str, tuple[float, float]]:
     """Each metric's mean and standard deviation, over the results that define it."""
-    columns = {name: [r[name] for r in results if not math.isnan(r[name])] for name in results[0]}
+    columns = {name: [r[name] for r in results if not math.isnan(r.get(name, math.nan))] for name in results[0]}
     return {
         name: (float(np.mean(v)) if v else math.nan, float(np.std(v, ddof=1)) if len(v) > 1 else math.nan)
         for name, v in columns.items()

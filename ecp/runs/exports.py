@@ -38,7 +38,7 @@ def test_records(evaluation: Evaluation, alpha: float) -> list[dict[str, Any]]:
     always = np.broadcast_to(evaluation.model.cannot_rule_out(alpha), sets.shape)
     ids = [run.ids[row] for row in evaluation.rows]
     records = Prediction(
-        run.vocabulary, ids, sets, always, evaluation.scores, None, alpha, evaluation.settings
+        run.vocabulary, ids, sets, always, evaluation.scores, None, alpha, evaluation.settings, run.radiology
     ).records()
     promise = {"promised": evaluation.promised(alpha)} | ({"guarantee": None} if evaluation.settings.plain else {})
     for record, true in zip(records, evaluation.truth.labels, strict=True):

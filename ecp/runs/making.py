@@ -121,6 +121,8 @@ def extend_run(
                 "scores": run.about["origin"]["scores"] + [str(path.resolve()) for path in scores]
             }
             return _store(importing.add_scores(run, scores), folder, {"origin": stored}), folder
+        if "origin" not in run.about:
+            raise ValueError(f"{run.name} was not made from files, so it cannot be given more members.")
         origin = Origin.from_json(run.about["origin"])
         if not (origin := replace(origin, data=data or origin.data)).data.exists():
             raise ValueError(

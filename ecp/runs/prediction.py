@@ -47,6 +47,8 @@ class Prediction:
     unfamiliar: Bools | None
     alpha: float
     settings: Settings
+    radiology: bool
+    """Whether it must carry the notice on research use."""
     rule: str | None = None
     """How several inputs were joined into a case, if they were."""
 
@@ -61,7 +63,7 @@ class Prediction:
         ids, names, records = np.array(self.vocabulary.ids, object), np.array(self.vocabulary.names, object), []
         common = {"alpha": self.alpha, "guarantee": self.settings.guarantee}
         common |= {"rule": self.rule} if self.rule else {}
-        common |= {"notice": NOTICE} if any(self.vocabulary.kinds) else {}
+        common |= {"notice": NOTICE} if self.radiology else {}
         for row, name in enumerate(self.inputs):
             chosen = np.flatnonzero(self.sets[row])
             chosen = chosen[np.argsort(-self.probabilities[row, chosen], kind="stable")]

@@ -59,6 +59,7 @@ class Predictor:
         about = {key: run.about[key] for key in SHAREABLE if key in run.about}
         about |= {
             "counts": run.counts,
+            "radiology": run.radiology,
             "grouped": run.groups is not None,
             "joined": len(run.about.get("plan", {}).get("encoders", ())),
         }
@@ -110,6 +111,7 @@ class Predictor:
             self._unfamiliar(outputs.distances),
             alpha,
             settings,
+            self.about["radiology"],
         )
         return single if cases is None else self._joined(single, combined, state, cases)
 
@@ -175,7 +177,15 @@ class Predictor:
             always, rule = np.array([never if len(rows) > 1 else single.always[0] for rows in groups]), "majority"
         odd = None if single.unfamiliar is None else np.array([single.unfamiliar[rows].any() for rows in groups])
         probabilities = np.array([single.probabilities[rows].mean(axis=0) for rows in groups])
-        return Prediction(self.vocabulary, list(members), sets, always, probabilities, odd, alpha, settings, rule)
+        return replace(
+            single,
+            inputs=list(members),
+            sets=sets,
+            always=always,
+            probabilities=probabilities,
+            unfamiliar=odd,
+            rule=rule,
+        )
 
 
 def from_run(run: Run, settings: Settings | None = None) -> Predictor:

@@ -29,6 +29,9 @@ def evaluate_run(
     }
     if resplits is None:
         return report | evaluation.metrics(alpha) | {"interval": verdict.achieved.interval, "kept": verdict.kept}
-    found = average([resplit.metrics(alpha) for resplit in tuned.resplits(alpha, resplits)])
-    errors = {name: spread / math.sqrt(resplits) for name, (_, spread) in found.items()}
+    # Metrics of the scores alone are slow and hardly vary, so a large run measures them on its first splits only.
+    thorough = max(1, 5_000_000 // (run.counts[2] * run.labels.shape[1]))
+    results = [split.metrics(alpha, n < thorough) for n, split in enumerate(tuned.resplits(alpha, resplits))]
+    found = average(results)
+    errors = {name: spread / math.sqrt(sum(name in one for one in results)) for name, (_, spread) in found.items()}
     return report | {name: mean for name, (mean, _) in found.items()} | {"standard_errors": errors}

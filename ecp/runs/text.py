@@ -88,7 +88,7 @@ def describe_report(report: dict[str, Any]) -> str:
 def describe_prediction(prediction: Prediction) -> str:
     settings, names = prediction.settings, prediction.vocabulary.names
     own = f" {len(settings.critical):,} label(s) also keep a guarantee of their own." * bool(settings.critical)
-    lines = [promise(settings.guarantee, 1 - prediction.alpha) + own, *[NOTICE] * any(prediction.vocabulary.kinds)]
+    lines = [promise(settings.guarantee, 1 - prediction.alpha) + own, *[NOTICE] * prediction.radiology]
     for row, name in enumerate(prediction.inputs):
         lines += ["", name]
         if prediction.unfamiliar is not None and prediction.unfamiliar[row]:

@@ -11,7 +11,7 @@ from ecp.runs.run import Run
 from ecp.runs.settings import COMBINERS, Settings
 from ecp.runs.text import percent, promise
 from ecp.ui import cache
-from ecp.ui.text import plain
+from ecp.ui.text import count, plain
 from ecp.ui.view import View
 
 LINK: dict[str, Any] = {"bind": "query-params", "persist_state": "session"}
@@ -36,6 +36,7 @@ def draw() -> View:
             "Plain quantiles", key="plain", help="As in the thesis. They void the guarantee.", **LINK
         )
         guarantee = _guarantee(run, thesis)
+        also = st.empty()
         alpha = st.select_slider(
             "Miss rate allowed, α",
             ALPHAS,
@@ -59,6 +60,8 @@ def draw() -> View:
                 "Mark as exploratory", key="exploratory", help="Set when you adopt settings from a chart.", **LINK
             )
             st.button("Back to the defaults", on_click=_reset, help="The settings that this run was stored with.")
+    if critical:
+        also.caption(f"Also per-label for {count(len(critical), 'critical label')}: see More settings.")
     view = View(run, Settings(models, size, aggregator, guarantee, critical, plain_quantiles, split), alpha)
     _warn(view, exploratory)
     return view
@@ -94,6 +97,7 @@ def _reset() -> None:
     except (ValueError, KeyError):
         return  # `draw` reports it
     adopt(run.default, ALPHA, exploratory=False)
+    state["settings_of"] = state["run"]
     state.update(critical=_critical_columns(run), critical_alpha=None, split=0, label=None, case=None)
 
 
@@ -101,7 +105,10 @@ def _dataset() -> Run:
     runs = folders.stored("run")
     names = sorted(runs, key=lambda name: name != FIRST_RUN)
     explanation = "A stored run: the scores that trained models gave to cases they had not seen."
-    return cache.run_at(runs[st.selectbox("Dataset", names, key="run", on_change=_reset, help=explanation, **LINK)])
+    name = st.selectbox("Dataset", names, key="run", help=explanation, **LINK)
+    if state.setdefault("settings_of", name) != name:  # another was chosen, or this one was renamed or deleted
+        _reset()
+    return cache.run_at(runs[name])
 
 
 def _members(run: Run) -> tuple[tuple[str, ...], int]:

@@ -19,8 +19,8 @@ def scratch() -> Path:
 
 def saved(files: Sequence[Any]) -> list[Path]:
     """Uploads as files in one folder, which is new for every new set of them. A zip is unpacked."""
-    folder, paths = scratch() / f"{abs(hash(tuple(file.file_id for file in files))):x}", []
-    folder.mkdir(exist_ok=True)
+    folder, paths = scratch() / f"{abs(hash(tuple(file.file_id for file in files))):x}" / "upload", []
+    folder.mkdir(parents=True, exist_ok=True)
     for file in files:
         path = folder / (PureWindowsPath(file.name).name.lstrip(".") or "upload")
         if path in paths:
@@ -29,4 +29,4 @@ def saved(files: Sequence[Any]) -> list[Path]:
             (draft := folder / ".draft").write_bytes(file.getvalue())
             draft.replace(path)
         paths.append(path)
-    return [unpacked(path, folder) if path.suffix.lower() == ".zip" else path for path in paths]
+    return [unpacked(path, folder.parent) if path.suffix.lower() == ".zip" else path for path in paths]
