@@ -27,7 +27,7 @@ COUNT, LABELS = 64 if DEVICE.type == "cpu" else 2048, 14
 
 
 def batches(paths):
-    """Sixteen at a time, which on a CPU is quicker for the plain loop than more."""
+    """Sixteen at a time: on a CPU, larger batches would slow the plain loop down."""
     for start in range(0, len(paths), BATCH):
         pictures = [Image.open(path).convert("RGB").resize((224, 224)) for path in paths[start : start + BATCH]]
         yield (torch.stack([vision.pil_to_tensor(picture) for picture in pictures]) / 255).to(DEVICE)
@@ -64,7 +64,7 @@ def main(folder):
             else timm.create_model(spec.name, True, num_classes=LABELS)
         )
         plain, fast = plain.to(DEVICE).eval(), encode(paths[:8], name)
-        exact = Encoder(name, torch.float32).features(np.stack([model_input(path) for path in paths[:8]]))
+        exact = Encoder(spec, torch.float32).features(np.stack([model_input(path) for path in paths[:8]]))
         cosine = torch.cosine_similarity(torch.tensor(fast), torch.tensor(exact)).min()
         theirs = seconds(partial(plain_features, plain, paths), 3)
         show(

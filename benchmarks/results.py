@@ -70,7 +70,11 @@ def main():
     show("Flagged as unfamiliar", unfamiliar(vqa))
 
     chest = open_run("chest-xray")
-    teams = {"default": {}, **{title: {"models": (model,), "size": 1} for model, title in chest.titles.items()}}
+    teams = {
+        "default": {},
+        "mean": {"aggregator": "mean"},
+        **{title: {"models": (model,), "size": 1} for model, title in chest.titles.items()},
+    }
     show("Chest X-ray", pd.DataFrame({name: measured(chest, **changes) for name, changes in teams.items()}).T)
 
     frogs = read_dataset(SHARED / "multiclass/Frogs_MFCCs.csv")

@@ -112,10 +112,12 @@ def samples(_: Path | None) -> None:
 
 def _embed(run: Run, name: str, weights: list[int], **about: Any) -> None:
     """Keeps the weights of these members only, and no folder of this machine."""
-    kept = [*(f"member-{place}" for place in weights), "novelty", "places"] if weights else []
+    arrays = {key: run.arrays[key] for key in (*(f"member-{place}" for place in weights), "novelty", "places")}
+    if not weights:  # it takes no new input, but can still find similar images
+        arrays = {"places": {"places": run.arrays["places"]()["places"]}.copy}
     about = {key: value for key, value in (run.about | about).items() if key != "image_folder"}
     with folders.claim(EMBEDDED / name, overwrite=True):
-        save_run(replace(run, arrays={key: run.arrays[key] for key in kept}, about=about), EMBEDDED / name)
+        save_run(replace(run, arrays=arrays, about=about), EMBEDDED / name)
 
 
 def rebuild(name: str, data: Path | None = typer.Argument(None)) -> None:  # noqa: B008

@@ -27,9 +27,15 @@ if len(run.members) == 1:
     st.stop()
 
 
-def measured(methods: list[Settings]) -> pd.DataFrame:
+def measured(methods: list[Settings], name: str = "") -> pd.DataFrame:
+    def so_far(rows: list[dict[str, float]], key: str) -> None:
+        names = [method_name(run, one) for one in methods[: len(rows)]]
+        chart(dots(names, [row["set_size"] for row in rows], "Set size"), name + key)
+
     rows = gather(
-        methods, lambda one: cache.remember(run, ("ablation", one, alpha), lambda: ablations.measure(run, one, alpha))
+        methods,
+        lambda one: cache.remember(run, ("ablation", one, alpha), lambda: ablations.measure(run, one, alpha)),
+        so_far,
     )
     return pd.DataFrame(rows, pd.Index([method_name(run, one) for one in methods], name="Method"))
 
@@ -52,7 +58,8 @@ if topic == "Size":
         series["thesis-vote, plain (no guarantee)"] = measured(
             ablations.by_size(
                 run, replace(settings, aggregator="thesis-vote", plain=True, guarantee="per-label", critical=())
-            )
+            ),
+            "thesis",
         )
     mine, styles = series[settings.aggregator], {name: {"dash": "dot"} for name in list(series)[1:]}
     with opening:

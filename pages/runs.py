@@ -40,7 +40,7 @@ def under_way() -> None:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             now = job.progress
             left = "" if now["left"] is None else f", about {duration(now['left'])} left in this step"
-            st.progress(min(1, now["done"] / (now["total"] or 1)), plain(f"{job.title}. {now['step']}{left}"))
+            st.progress(min(1, now["done"] / (now["total"] or 1)), plain(f"{job.title}: {now['step']}{left}"))
             st.button(
                 "Cancel", f"cancel-{job.pid}", "Downloads, image features and finished epochs are kept.", job.cancel
             )

@@ -42,7 +42,10 @@ with opening:
     answer(
         f"{verdict}. The least covered is {plain(worst.column)}: {plain(worst.subgroup)}, at {share(worst.coverage)}."
     )
-    st.caption("The guarantee is an average over all cases, and is not promised within a subgroup.")
+    st.caption(
+        "The guarantee is an average over all cases, and is not promised within a subgroup. "
+        "Counts are of cases with a label."
+    )
 
 shown = found.head(MOST_ROWS)
 names = [
@@ -59,8 +62,8 @@ chart(
 titles = {
     "column": "Column",
     "subgroup": "Subgroup",
-    "cases": "Cases",
-    "coverage": f"{metric} (promised overall)",
+    "cases": "Cases with a label",
+    "coverage": "Coverage",
     "low": "95% from",
     "high": "to",
     "short": "Real shortfall",

@@ -35,7 +35,7 @@ if not cases:
 case = exhibits.pick(cases)
 outputs = Outputs.joined([one.outputs for one in mine]) if together else case.outputs
 prediction = predictor.decide(outputs, alpha, cases=["case"] * len(mine) if together else None)
-left, right = st.columns(2, gap="medium")
+left, right = st.columns([6, 7], gap="medium")
 
 hidden = quiz and st.session_state.get("revealed") != case.title
 with right:

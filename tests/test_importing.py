@@ -73,6 +73,14 @@ def test_a_mismatch_is_named(ecp, frames, spoil, cause, order):
         ecp("import", *["first.csv", "second.csv"][::order], "--labels", "truth.csv", "--out", "mine")
 
 
+def test_files_whose_names_contradict_their_order_are_refused(ecp, frames):
+    ecp("import", "first.csv", "second.csv", "--labels", "truth.csv", "--out", "mine")
+    frames[0].to_csv("other.csv")
+    assert ecp("predict", "mine", "other.csv", "second.csv") == ecp("predict", "mine", "first.csv", "second.csv")
+    with pytest.raises(SystemExit, match="in that order or by name"):
+        ecp("predict", "mine", "second.csv", "other.csv")
+
+
 def test_rows_that_the_models_trained_on_are_left_out(ecp, frames):
     frames[2].assign(split=["train", "val", "test", "test"] * 50).to_csv("truth.csv")
     ecp("import", "first.csv", "--labels", "truth.csv", "--out", "mine")

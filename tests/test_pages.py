@@ -8,7 +8,7 @@ import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 import ecp.ui
-from ecp.runs import folders
+from ecp.runs import copies, folders
 from ecp.runs.prediction import NOTICE
 from ecp.runs.storage import save_run
 from ecp.ui.navigation import PAGES, path
@@ -155,6 +155,31 @@ def test_the_answer_can_wait_for_the_reader():
     assert "Likely" in text(app)
     assert "Likely" not in text(app.toggle("quiz").set_value(True).run())
     assert "Likely" in text(next(button for button in app.button if button.label == "Show the answer").click().run())
+
+
+def test_runs_are_renamed_and_deleted_with_their_uploads(small_run, home, monkeypatch):
+    monkeypatch.setattr(copies, "GRACE", 0)
+    (home / "uploads/unused").mkdir(parents=True)
+    app = opened("runs")
+    app.text_input(f"name-{small_run}").set_value("renamed").run()
+    assert "**renamed**" in text(healthy(app.button(f"rename-{small_run}").click().run()))
+    healthy(app.button("delete-renamed").click().run())
+    assert not {"renamed", small_run} & set(folders.stored())
+    assert not (home / "uploads/unused").exists()
+
+
+def test_a_misread_file_names_the_control_that_mends_it(tmp_path):
+    (tmp_path / "a.csv").write_text("x,label_a\n1,1\n2,\n")
+    app = opened("data").text_input("path-table").set_value(str(tmp_path / "a.csv")).run()
+    assert "“A blank label is”" in app.error[0].value
+    assert "2 rows" in text(healthy(app.selectbox("read-blank").select("negative").run()))
+
+
+def test_the_viewer_shows_a_user_s_copy_of_the_chest_images(shared):
+    app = opened("viewer", "chest-xray")
+    assert "holds no images" in text(app)
+    healthy(app.text_input("folder-chest-xray").set_value(str(shared / "chest-xray14")).run())
+    assert "Similar training images" in [heading.value for heading in app.subheader]
 
 
 def test_a_server_open_to_others_is_read_only(small_run):

@@ -1,5 +1,7 @@
 """Real pretrained weights and real images."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 import torch
@@ -8,6 +10,7 @@ from PIL import Image
 from ecp import open_predictor, open_run, read_dataset
 from ecp.datasets.images import model_input
 from ecp.models import features, finetuning
+from ecp.models.backbones import BACKBONES
 from ecp.models.encoders import Encoder
 from ecp.models.recipes import Recipe
 from ecp.runs import gallery
@@ -36,6 +39,12 @@ def test_the_embedded_predictor_reads_real_dicom_files(ecp):
     (case,) = ecp("predict", "radiology", *files, "--one-case", "--json")
     assert case["rule"] == "majority"
     assert set(case["labels"]) >= {*chest["labels"], *head["labels"]}
+
+
+def test_without_its_encoders_the_predictor_says_so(monkeypatch):
+    monkeypatch.setattr("timm.create_model", Mock(side_effect=OSError("offline")))
+    with pytest.raises(ValueError, match="download on first use"):
+        Encoder(BACKBONES["convnext"])
 
 
 def test_the_gallery_shows_what_the_predictor_really_says():
@@ -76,7 +85,7 @@ def test_natural_frequencies_follow_the_prevalence_and_are_withheld_when_thin():
 @pytest.mark.parametrize("name", ["clip", "efficientnet"])
 def test_fast_features_agree_with_float32(name):
     pixels = np.stack([model_input(one.path) for one in gallery.samples()[:3]])
-    fast, exact = Encoder(name), Encoder(name, torch.float32).features(pixels)
+    fast, exact = Encoder(BACKBONES[name]), Encoder(BACKBONES[name], torch.float32).features(pixels)
     found = fast.features(pixels)
     assert ((found * exact).sum(axis=1) / np.linalg.norm(found, axis=1) / np.linalg.norm(exact, axis=1)).min() > 0.99
     assert fast.regions(pixels[0]).mean(axis=0) == pytest.approx(found[0], rel=0.1, abs=0.3)
@@ -142,7 +151,7 @@ def test_two_phases_split_the_cases_and_mask_the_labels(kind, second):
     assert [phase.learned.tolist() for phase in phases] == [[True, False, True], second]
 
 
-def test_a_focus_gets_its_second_phase(ecp, tmp_path, capsys):
+def test_a_focus_gets_its_second_phase(ecp, tmp_path):
     folder = simulated.pictures(tmp_path / "set", 70)
     options = "--models", f"cnn@{RESNET}", "--encoders", RESNET, "--epochs", 1, "--phases", "masking"
     with pytest.raises(SystemExit, match="--focus takes a label"):

@@ -1,6 +1,8 @@
+import sys
 import time
 from dataclasses import replace
 from threading import Thread
+from types import ModuleType
 
 import numpy as np
 import pytest
@@ -76,10 +78,11 @@ def test_more_members_equal_those_of_a_larger_plan(ecp, table, small_run):
         ecp("extend", small_run, "--copies", 4)
 
 
-def test_a_cluster_gives_the_same_run_even_if_a_worker_is_killed(data):
+def test_a_cluster_gives_the_same_run_even_if_a_worker_is_killed(data, monkeypatch):
     import psutil
     from distributed import Client, LocalCluster
 
+    monkeypatch.setitem(sys.modules, "__main__", ModuleType("__main__"))  # AppTest leaves a page there
     plan, killed = Plan(("trees", "mlp", "kernel"), 3), []
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,

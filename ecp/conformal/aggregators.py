@@ -8,11 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ecp.conformal.arrays import Bools, Floats, Members, Params, nest, unnest
-from ecp.conformal.guarantees import per_label
 from ecp.conformal.ranking import ranking_quality
 from ecp.conformal.stacking import learn_scale, learn_stack, log_odds, sigmoid, stack
-from ecp.conformal.table import Table
+from ecp.conformal.table import Table, segment_order
 from ecp.conformal.truth import Truth
+
+HALF = 0.5 - 1e-6
+"""Half of weights that add up to 1, with room for rounding."""
+RANKS = 255
+"""A vote tells this many ranks apart for a label. More would be slower, and ties go to the mean score anyway."""
 
 
 @dataclass(frozen=True)
@@ -37,8 +41,8 @@ def quorum_value(values: list[NDArray[Any]], weights: NDArray[Any], quorum: floa
     """
     best = np.zeros_like(values[0])
     for value in values:
-        support = sum((other >= value) * weight for other, weight in zip(values, weights, strict=True))
-        np.maximum(best, value * (support >= quorum - 1e-6), out=best)
+        support = sum((other >= value).view(np.uint8) * weight for other, weight in zip(values, weights, strict=True))
+        np.maximum(best, value * (support >= quorum), out=best)
     return best
 
 
@@ -75,25 +79,32 @@ def _learn_weights(members: Members, labels: Bools) -> Params:
 
 
 def _learn_vote(members: Members, labels: Bools) -> Params:
+    """Keeps each member's sorted scores for each label's positives: at most RANKS of them, evenly spaced in rank."""
     truth = Truth(labels)
+    kept, examples = np.minimum(truth.examples, RANKS), truth.examples
+    label = np.arange(len(kept)).repeat(kept)
+    places = np.arange(1, len(label) + 1) - (kept.cumsum() - kept)[label]
+    chosen = (examples.cumsum() - examples)[label] + places * (examples[label] + 1) // (kept[label] + 1) - 1
     params: Params = {
         "weights": np.ones(len(members), np.min_scalar_type(len(members))),
         "quorum": np.array([majority(len(members))]),
-        "examples": truth.examples,
+        "examples": kept,
         "scale": learn_scale(mean([member[:: max(1, labels.size >> 20)] for member in members])),
     }
     for m, member in enumerate(members):
-        params |= nest(str(m), per_label(member[truth.rows, truth.columns], truth)._asdict())
+        scores = member[truth.rows, truth.columns]
+        scores = scores[segment_order(scores, truth.columns, len(kept))[chosen]]
+        params |= nest(str(m), Table.build(scores, np.ones(len(scores)), label, len(kept))._asdict())
     return params
 
 
 def _learn_weighted_vote(members: Members, labels: Bools) -> Params:
-    return _learn_vote(members, labels) | _learn_weights(members, labels) | {"quorum": np.array([0.5])}
+    return _learn_vote(members, labels) | _learn_weights(members, labels) | {"quorum": np.array([HALF])}
 
 
 def _vote(members: Members, params: Params) -> Floats:
     """The rank among tuning positives that a quorum of members gives, plus the mean score to break ties."""
-    ranks = [Table(**unnest(str(m), params)).ranks(member) for m, member in enumerate(members)]
+    ranks = [Table(**unnest(str(m), params)).ranks(member, np.uint8) for m, member in enumerate(members)]
     rank = quorum_value(ranks, params["weights"], params["quorum"].item())
     average = mean(members)
     fraction = sigmoid(log_odds(average, params["scale"])) if params["scale"][1] else np.clip(average, 0, 1)

@@ -8,6 +8,12 @@ import numpy as np
 from ecp.conformal.arrays import Floats, Ints, blocks, transposed
 
 
+def segment_order(scores: Floats, segments: Ints, count: int) -> Ints:
+    """The order that sorts by segment, and by score within each."""
+    order = np.argsort(scores)
+    return order[np.argsort(segments.astype(np.min_scalar_type(count))[order], kind="stable")]
+
+
 class Table(NamedTuple):
     """Sorted calibration scores with the p-value that each one reaches.
 
@@ -24,9 +30,8 @@ class Table(NamedTuple):
         """p = (bound + weight scoring <= s) / (bound + total weight), within each of `count` segments."""
         scores = np.concatenate([np.full(count, -np.inf, scores.dtype), scores])
         weights = np.concatenate([np.ones(count), weights / bound])
-        segments = np.concatenate([np.arange(count), segments]).astype(np.min_scalar_type(count))
-        order = np.argsort(scores)
-        order = order[np.argsort(segments[order], kind="stable")]
+        segments = np.concatenate([np.arange(count), segments])
+        order = segment_order(scores, segments, count)
         sizes = np.bincount(segments, minlength=count)
         starts = np.cumsum(sizes) - sizes
         total = np.cumsum(weights[order])
@@ -41,18 +46,18 @@ class Table(NamedTuple):
     def segments(self) -> list[slice]:
         return [slice(*ends) for ends in pairwise([*self.starts.tolist(), len(self.scores)])]
 
-    def ranks(self, scores: Floats) -> Ints:
+    def ranks(self, scores: Floats, kind: type = np.int32) -> Ints:
         """How many calibration scores are at or below each of the (n, L) scores."""
         if len(self.starts) == 1:
             return np.searchsorted(self.scores[1:], scores, side="right")
-        ranks = np.empty(scores.shape, np.int32)
+        ranks: Ints = np.empty(scores.shape, kind)
         segments = self.segments()
         for labels in blocks(scores.shape[1], len(scores), cells=1 << 18):
             columns = transposed(scores[:, labels])
-            found = [
-                self.scores[at][1:].searchsorted(s, "right") for at, s in zip(segments[labels], columns, strict=True)
-            ]
-            ranks[:, labels] = np.transpose(found)
+            found: Ints = np.empty(columns.shape, kind)
+            for rank, at, column in zip(found, segments[labels], columns, strict=True):
+                rank[:] = self.scores[at.start + 1 : at.stop].searchsorted(column, "right")
+            ranks[:, labels] = found.T
         return ranks
 
     def p_values(self, scores: Floats) -> Floats:

@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from ecp.conformal.aggregators import majority, mean, quorum_value
-from ecp.conformal.arrays import Bools, Floats, Ints, Members, each_block
+from ecp.conformal.aggregators import HALF, majority, mean, quorum_value
+from ecp.conformal.arrays import Bools, Floats, Ints, Members, each_block, transposed
 from ecp.conformal.bounds import vote_bound
 from ecp.conformal.guarantees import per_label
 from ecp.conformal.inputs import check_alpha, check_name, read_groups, read_labels, read_scores
@@ -133,7 +133,7 @@ class ThesisEnsemble:
             raise ValueError(f"The model was calibrated with {known[0]} member(s) and {known[1]} label(s).")
         levels = self._member_alphas(combined)
         if self._f1 is not None:
-            return quorum_value(levels, self._f1, 0.5)
+            return quorum_value(levels, self._f1, HALF)
         return quorum_value(levels, np.ones(len(levels), np.int16), min(self._votes, len(levels)))
 
     def _member_alphas(self, combined: Floats) -> list[Floats]:
@@ -144,13 +144,12 @@ class ThesisEnsemble:
 
 def _plain_levels(table: Table, scores: Floats) -> Floats:
     """The inverse of np.quantile over each label's positives."""
-    levels = np.zeros(scores.shape)
-    for label, at in enumerate(table.segments()):
+    levels = np.zeros(scores.shape[::-1])
+    for level, column, at in zip(levels, transposed(scores), table.segments(), strict=True):
         if len(positives := table.scores[at][1:]):
-            grid = np.linspace(0, 1, len(positives))
-            levels[:, label] = np.interp(scores[:, label], positives, grid, left=0, right=1)
-            levels[scores[:, label] == positives[-1], label] = 1
-    return levels
+            level[:] = np.interp(column, positives, np.arange(len(positives)) / max(len(positives) - 1, 1), 0, 1)
+            level[column == positives[-1]] = 1
+    return transposed(levels)
 
 
 def _average(tables: list[Table]) -> Table:

@@ -77,7 +77,7 @@ def html_report(evaluation: Evaluation, alpha: float, exploratory: bool = False)
         Section(
             "Subgroups, the least covered first",
             ["The guarantee is an average over all cases. It is not promised within a subgroup."],
-            ("Subgroup", "Cases", TITLES[verdict.metric], "95% interval"),
+            ("Subgroup", "Cases with a label", TITLES[verdict.metric], "95% interval"),
             [
                 (f"{r.column}: {r.subgroup}", r.cases, share(r.coverage), f"{share(r.low)} to {share(r.high)}")
                 for r in details.records(groups)

@@ -48,10 +48,11 @@ def votes_chart(table: pd.DataFrame, members: list[str], ballots: Bools) -> go.F
         traces.append(
             {"x": x, "y": y, "mode": "markers", "marker": marker, "name": name, "text": text, "hoverinfo": "text"}
         )
-    names = [style.literal(member, 14) for member in members]
+    names = [style.literal(member, 24) for member in members]
     axis = {
         "tickvals": list(range(len(names))),
         "ticktext": names,
+        "tickangle": -45,
         "showgrid": False,
         "range": [-0.5, len(names) - 0.5],
     }

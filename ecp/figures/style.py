@@ -49,16 +49,8 @@ def figure(traces: Iterable[Any], x: dict[str, Any], y: dict[str, Any], height: 
 
 
 def with_note(drawn: go.Figure, text: str) -> go.Figure:
-    corner = {
-        "x": 1,
-        "y": 0,
-        "xref": "paper",
-        "yref": "paper",
-        "xanchor": "right",
-        "yanchor": "bottom",
-        "showarrow": False,
-    }
-    drawn.layout.annotations = [corner | {"text": text, "font": {"size": 9, "color": GREY}}]
+    corner = {"x": 0.99, "y": 0.005, "xanchor": "right", "yanchor": "bottom", "yref": "container"}
+    drawn.layout.title = corner | {"text": text, "font": {"size": 10, "color": GREY}, "automargin": True}
     return drawn
 
 

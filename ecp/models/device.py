@@ -20,13 +20,13 @@ def fast_dtype() -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
-def mixed_precision() -> torch.autocast:
-    return torch.autocast(best_device().type, fast_dtype(), enabled=fast_dtype() != torch.float32)
+def mixed_precision(wanted: bool = True) -> torch.autocast:
+    return torch.autocast(best_device().type, fast_dtype(), enabled=wanted and fast_dtype() != torch.float32)
 
 
 def batch_size() -> int:
     """Images at a time for inference. On a CPU, few enough to stay in its cache."""
-    return 16 if best_device().type == "cpu" else 128
+    return 8 if best_device().type == "cpu" else 128
 
 
 def to_device(pixels: Pixels) -> Tensor:

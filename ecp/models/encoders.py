@@ -56,8 +56,8 @@ class Normalise(nn.Module):
 
 
 class Encoder:
-    def __init__(self, name: str, dtype: torch.dtype | None = None) -> None:
-        self.spec, self.dtype = backbone(name), dtype or fast_dtype()
+    def __init__(self, spec: Backbone, dtype: torch.dtype | None = None) -> None:
+        self.spec, self.dtype = spec, dtype or fast_dtype()
         if self.spec.library == "timm":
             network = timm_network(self.spec)
             config = network.pretrained_cfg
@@ -99,6 +99,9 @@ class Encoder:
         return [*layers, last] if last.ndim == 4 and last.shape[1] > layers[-1].shape[1] else layers
 
 
-@cache
 def encoder(name: str) -> Encoder:
-    return Encoder(name)
+    """Loaded once."""
+    return _loaded(backbone(name))
+
+
+_loaded = cache(Encoder)

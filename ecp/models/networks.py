@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from ecp.conformal.arrays import Bools, Floats, Params
-from ecp.models.device import best_device
+from ecp.models.device import best_device, mixed_precision
 
 WIDTH, TOKENS, EPOCHS = 256, 4, 10
 CHANNELS = WIDTH // TOKENS
@@ -69,10 +69,15 @@ def fit(name: str, x: Floats, y: Bools, seed: int) -> Params:
     inputs, targets = (torch.tensor(array, device=best_device()) for array in (x, y))
     optimiser = torch.optim.Adam(network.parameters(), lr=1e-3, fused=True)
     batch = 128 if len(x) < 3000 else 64  # the thesis's sizes for its small tables and for COCO
+    precision = mixed_precision(x.size > 5_000_000)  # on small tables it saves nothing
     for _ in range(EPOCHS):
-        for rows in torch.randperm(len(x)).split(batch):
+        for rows in torch.randperm(len(x)).to(best_device()).split(batch):
             optimiser.zero_grad()
-            nn.functional.binary_cross_entropy_with_logits(network(inputs[rows]), targets[rows].float()).backward()
+            with precision:
+                logits = network(inputs.index_select(0, rows))
+            nn.functional.binary_cross_entropy_with_logits(
+                logits.float(), targets.index_select(0, rows).float()
+            ).backward()
             optimiser.step()
     return {key: value.cpu().numpy() for key, value in network.state_dict().items()}
 

@@ -136,11 +136,15 @@ def _scores(predictor: Predictor, inputs: Sequence[Any], case_column: str | None
         scores = [members[model] for model in predictor.models]
     elif all(len(names) == 1 for names in named) and len({names[0] for names in named}) == len(named):
         scores = [members[names[0]] for names in named]
-    elif len(members) == len(imported):
+    elif len(members) == len(imported) and all(
+        not names or list(members)[imported.index(model)] in names
+        for model, names in zip(predictor.models, named, strict=True)
+    ):
         scores = [list(members.values())[imported.index(model)] for model in predictor.models]
     else:
         raise ValueError(
-            f"{predictor.name} needs the scores of {some(imported, 10)}, in that order; these are {len(members)}."
+            f"{predictor.name} needs the scores of {some(imported, 10)}, in that order or by name; "
+            f"these are {some(list(members), 10)}."
         )
     return Outputs([str(row) for row in ids or range(len(scores[0]))], scores, cases=cases)
 

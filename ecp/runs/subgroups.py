@@ -21,7 +21,7 @@ def subgroups(run: Run) -> dict[str, pd.Categorical]:
 
 
 def coverage_by_subgroup(evaluation: Evaluation, alpha: float, columns: dict[str, pd.Categorical]) -> pd.DataFrame:
-    """One row a subgroup, the least covered first."""
+    """One row a subgroup, the least covered first. It counts cases with a label, and a group once."""
     from scipy.special import ndtr
 
     rows = []
@@ -32,7 +32,12 @@ def coverage_by_subgroup(evaluation: Evaluation, alpha: float, columns: dict[str
             rate, cases = verdict.achieved, int(tally.truth.units.max()) + 1
             if rate.count:
                 error = luck(rate, verdict.target, cases / (evaluation.calibration.units.max() + 1)) / 1.96
-                facts = {"column": name, "subgroup": value, "cases": cases, "coverage": rate.value}
+                facts = {
+                    "column": name,
+                    "subgroup": value,
+                    "cases": round(tally.truth.labelled_weights.sum()),
+                    "coverage": rate.value,
+                }
                 facts |= dict(zip(("low", "high"), rate.interval, strict=True)) | {
                     "chance": ndtr((rate.value - verdict.target) / error)
                 }

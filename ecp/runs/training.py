@@ -148,7 +148,7 @@ def _carry_out(
 ) -> Iterator[Trained]:
     light, heavy = ([fit for fit in fits if is_cnn(fit.model) == wanted] for wanted in (False, True))
     results = chain(
-        workers.map(fitting.fit_learner, light, features, data.labels, columns, title="Training"),
+        workers.map(fitting.fit_learner, light, features, data.labels, columns, title="Fitting members"),
         workers.map(fitting.fit_cnn, heavy, data, plan.recipe, title="Fine-tuning", heavy=True),
     )
     folded = {member.model: scores for member, scores, _ in old if not member.copy}

@@ -34,22 +34,28 @@ def remember(run: Run | None, key: Hashable, compute: Callable[[], T]) -> T:
     return _remember((run and run.uid, key), compute)
 
 
-def _from_folder(folder: Path, kind: str, read: Callable[[Path], T]) -> T:
+@cached(LRUCache(32), lock=_lock)
+def _opened(read: Callable[[Path], Any], folder: Path, _stamp: tuple[int, int]) -> Any:
+    """Apart from the results, which would push a run out and so have its files mapped twice."""
+    return read(folder)
+
+
+def _from_folder(folder: Path, read: Callable[[Path], T]) -> T:
     stamp = (folder / folders.MANIFEST).stat()
-    return _remember((kind, folder, stamp.st_ino, stamp.st_mtime_ns), lambda: read(folder))
+    return _opened(read, folder, (stamp.st_ino, stamp.st_mtime_ns))
 
 
 def run_at(folder: Path) -> Run:
-    return _from_folder(folder, "run", open_run)
+    return _from_folder(folder, open_run)
 
 
 def predictor_at(folder: Path) -> Predictor:
-    return _from_folder(folder, "predictor", open_predictor)
+    return _from_folder(folder, open_predictor)
 
 
 def takes_images(folder: Path) -> bool:
     try:
-        return _from_folder(folder, "images", lambda _: bool(folders.read(folder)[0].get("encoders")))
+        return bool(folders.read(folder)[0].get("encoders"))
     except ValueError:
         return False  # the Runs page says what is wrong with it
 

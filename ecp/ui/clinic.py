@@ -71,13 +71,13 @@ def concepts(prediction: Prediction, row: int = 0, numbers: bool = False) -> Non
     order, kinds = np.argsort(-p, kind="stable"), np.array(vocabulary.kinds)
 
     def named(wanted: np.ndarray) -> list[str]:
-        return [vocabulary.names[label] + f" {p[label]:.0%}" * numbers for label in order[wanted[order]]]
+        return [_spelled(vocabulary.names[label]) + f" {p[label]:.0%}" * numbers for label in order[wanted[order]]]
 
     rows = []
     for kind, title in KINDS.items():
         if (mine := kinds == kind).any():
             likely, possible = (
-                badges(named(mine & (tiers == tier)), colour, 12)
+                badges(named(mine & (tiers == tier)), colour, len(p))
                 for tier, colour in ((LIKELY, "blue"), (POSSIBLE, "gray"))
             )
             unknown = int((mine & (tiers == NOT_ASSESSED)).sum())
@@ -98,7 +98,7 @@ def concepts(prediction: Prediction, row: int = 0, numbers: bool = False) -> Non
                 "It has seen too few examples of these. They are listed for every image, "
                 "so they say nothing of this one."
             )
-            st.markdown(badges(sorted(unassessed), "orange", 100))
+            st.markdown(badges(sorted(unassessed), "orange", 200))
     normal = " “Normal” on the list is no all-clear." * (
         "normal" in (vocabulary.names[c].lower() for c in np.flatnonzero(prediction.sets[row]))
     )
@@ -107,6 +107,11 @@ def concepts(prediction: Prediction, row: int = 0, numbers: bool = False) -> Non
         f"{count(int((~prediction.sets[row]).sum()), 'other label')}, "
         "and looks for nothing outside its own."
     )
+
+
+def _spelled(name: str) -> str:
+    """Datasets write PA and AP in lower case."""
+    return name.upper() if len(name) <= 2 else name[:1].upper() + name[1:]
 
 
 def natural_frequencies(predictor: Predictor, label: int, alpha: float) -> None:
