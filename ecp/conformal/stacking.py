@@ -9,6 +9,8 @@ from ecp.conformal.arrays import Bools, Floats, Ints, Members, Params, blocks
 SOFTNESS = 1e-4
 """Keeps the log-odds of 0 and 1 finite without tying small probabilities, as clipping would."""
 SLOPE_PENALTY, INTERCEPT_PENALTY = 100.0, 1.0
+MIX_PENALTY = 30.0
+"""Draws several members towards equal weights: they are so alike that a few hundred rows cannot tell them apart."""
 CELLS = 300_000
 """Larger tuning sets are sampled down to about this many cells."""
 
@@ -50,7 +52,8 @@ def learn_stack(members: Members, labels: Bools) -> Params:
     odds = [log_odds(member[rows, columns].astype(float), scale) for member, scale in zip(members, scales, strict=True)]
     x, y = np.array([*odds, prior[columns], np.ones(len(rows))]), labels[rows, columns]
     start = np.r_[np.full(size, 1 / size), 0, 0]
-    pooled = _ridge_logistic(x, y, weights, np.array([len(y)]), start, np.ones(size + 2))[:, 0]
+    penalty = np.r_[np.full(size, MIX_PENALTY if size > 1 else 1), 1, 1]
+    pooled = _ridge_logistic(x, y, weights, np.array([len(y)]), start, penalty)[:, 0]
     penalty = np.r_[np.full(size + 1, SLOPE_PENALTY), INTERCEPT_PENALTY]
     fitted = _ridge_logistic(x, y, weights, np.bincount(columns, minlength=width), pooled, penalty)
     return {"scales": scales, "slopes": fitted[:-2], "intercepts": fitted[-2] * prior + fitted[-1]}
