@@ -4,11 +4,11 @@ import math
 
 import streamlit as st
 
+from ecp.conformal.words import count
 from ecp.figures.coverage import coverage_over_alpha, metrics_over_alpha
 from ecp.runs.selection import tuning_sizes
 from ecp.runs.text import percent, share
 from ecp.ui import cache, sidebar
-from ecp.ui.text import count
 from ecp.ui.view import answer, chart, current
 
 view = current()

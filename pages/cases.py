@@ -3,10 +3,11 @@
 import numpy as np
 import streamlit as st
 
+from ecp.conformal.words import count
 from ecp.figures.case import case_chart, votes_chart
 from ecp.runs import details
 from ecp.ui import cache
-from ecp.ui.text import badges, count, plain
+from ecp.ui.text import badges, plain
 from ecp.ui.view import answer, chart, current, never_ruled_out, pick_case, pick_label
 
 MOST_LABELS, NEAREST = 25, 3

@@ -3,6 +3,7 @@
 import pandas as pd
 import streamlit as st
 
+from ecp.conformal.words import count
 from ecp.figures import style
 from ecp.figures.basic import dots
 from ecp.metrics.sets import TITLES
@@ -13,7 +14,6 @@ from ecp.runs.published import METRICS
 from ecp.runs.study import stored_results, summarise
 from ecp.runs.text import study_cell
 from ecp.ui import cache
-from ecp.ui.text import count
 from ecp.ui.view import answer, chart, current, gather, table
 
 MOST_PINS = 5

@@ -7,6 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from ecp.conformal.aggregators import AGGREGATORS
+from ecp.conformal.words import count
 from ecp.figures import style
 from ecp.figures.basic import dots, lines, matrix
 from ecp.metrics.sets import TITLES
@@ -16,7 +17,7 @@ from ecp.runs.published import METRICS
 from ecp.runs.settings import Settings
 from ecp.runs.text import percent, share
 from ecp.ui import cache
-from ecp.ui.text import count, plain
+from ecp.ui.text import plain
 from ecp.ui.view import answer, chart, current, gather, table
 
 view = current()

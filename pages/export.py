@@ -3,6 +3,7 @@
 import pandas as pd
 import streamlit as st
 
+from ecp.conformal.words import count
 from ecp.documents.report import html_report
 from ecp.runs import folders
 from ecp.runs.commands import reproduction
@@ -11,7 +12,7 @@ from ecp.runs.methods import method_name
 from ecp.runs.predictor import Predictor
 from ecp.ui import uploads
 from ecp.ui.navigation import path, read_only
-from ecp.ui.text import count, plain
+from ecp.ui.text import plain
 from ecp.ui.view import answer, current, download, table
 
 view = current()

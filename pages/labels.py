@@ -2,11 +2,11 @@
 
 import streamlit as st
 
+from ecp.conformal.words import count
 from ecp.figures.coverage import coverage_by_frequency, label_intervals
 from ecp.runs import details
 from ecp.runs.text import percent, share
 from ecp.ui.navigation import go_to
-from ecp.ui.text import count
 from ecp.ui.view import answer, chart, current, never_ruled_out, table
 
 MOST_ROWS = 30

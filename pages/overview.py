@@ -3,6 +3,7 @@
 import pandas as pd
 import streamlit as st
 
+from ecp.conformal.words import count
 from ecp.figures.coverage import promise_chart
 from ecp.metrics.sets import TITLES
 from ecp.runs import details
@@ -10,7 +11,7 @@ from ecp.runs.methods import method_name
 from ecp.runs.selection import best_single
 from ecp.runs.text import percent, promise, share
 from ecp.ui import cache
-from ecp.ui.text import HELP, badges, count, plain
+from ecp.ui.text import HELP, badges, plain
 from ecp.ui.view import answer, chart, current, never_ruled_out, table
 
 view = current()

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from ecp.conformal.words import count
 from ecp.models.learners import LEARNERS
 from ecp.runs import copies, folders, jobs
 from ecp.runs.commands import flags
@@ -12,7 +13,7 @@ from ecp.runs.plan import FAMILIES, MAX_COPIES, title
 from ecp.runs.storage import listing
 from ecp.ui import cache, sidebar, uploads
 from ecp.ui.navigation import go_to, path, read_only
-from ecp.ui.text import count, duration, plain
+from ecp.ui.text import duration, plain
 from ecp.ui.view import answer
 
 stored, locked = listing(), read_only()

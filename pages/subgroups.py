@@ -2,13 +2,14 @@
 
 import streamlit as st
 
+from ecp.conformal.words import count
 from ecp.figures import style
 from ecp.figures.basic import dots
 from ecp.metrics.sets import TITLES
 from ecp.runs.subgroups import coverage_by_subgroup, subgroups
 from ecp.runs.text import percent, share
 from ecp.ui import cache, sidebar
-from ecp.ui.text import count, plain
+from ecp.ui.text import plain
 from ecp.ui.view import answer, chart, current, table
 
 MOST_ROWS = 30

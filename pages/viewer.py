@@ -3,6 +3,7 @@
 import numpy as np
 import streamlit as st
 
+from ecp.conformal.words import count
 from ecp.datasets.dicom import CT_WINDOWS
 from ecp.datasets.images import read_image
 from ecp.figures.basic import dots
@@ -11,7 +12,7 @@ from ecp.runs.pictures import similar_rows
 from ecp.runs.prediction import Outputs
 from ecp.runs.text import promise
 from ecp.ui import clinic, exhibits
-from ecp.ui.text import badges, count, plain
+from ecp.ui.text import badges, plain
 from ecp.ui.view import answer, chart
 
 chosen = clinic.choose_model()

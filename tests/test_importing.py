@@ -39,20 +39,69 @@ def test_rows_and_columns_are_matched_by_id_and_name(ecp, frames):
     assert ecp("predict", "mine", "first.csv", "second.csv", "--json")[0]["unfamiliar"] is None
 
 
-@pytest.mark.parametrize("layout", ["wide", "long", "with labels", "npz"])
-def test_one_file_may_hold_several_models(ecp, frames, layout):
+@pytest.mark.parametrize("layout", ["wide", "long", "tidy", "with labels"])
+def test_one_table_may_hold_several_models(ecp, frames, layout):
     first, second, truth = frames
-    wide, file = first.add_prefix("a_").join(second.add_suffix("_b")), "all.npz" if layout == "npz" else "all.csv"
-    if layout == "npz":
-        np.savez(file, scores=[first, second], ids=first.index.tolist(), label_names=NAMES)
-    else:
-        {
-            "wide": wide,
-            "long": pd.concat([first.assign(model="a"), second.assign(model="b")]),
-            "with labels": wide.join(truth),
-        }[layout].to_csv(file)
-    ecp("import", file, "--labels", file if layout == "with labels" else "truth.csv", "--out", "mine")
+    wide = first.add_prefix("a_").join(second.add_suffix("_b"))
+    long = pd.concat([first.assign(model="a"), second.assign(model="b")])
+    tidy = long.melt("model", var_name="label", value_name="score", ignore_index=False)
+    {"wide": wide, "long": long, "tidy": tidy, "with labels": wide.join(truth)}[layout].to_csv("all.csv")
+    ecp("import", "all.csv", "--labels", "all.csv" if layout == "with labels" else "truth.csv", "--out", "mine")
     assert_imported(frames)
+
+
+@pytest.mark.parametrize("stacked", [True, False])
+def test_one_npz_file_may_hold_several_models_and_their_labels(ecp, frames, stacked):
+    first, second, truth = frames
+    scores = {"scores": [first, second]} if stacked else {"resnet": first, "vit": second}
+    np.savez("all.npz", labels=truth.astype(float), ids=first.index.tolist(), label_names=NAMES, **scores)
+    ecp("import", "all.npz", "--labels", "all.npz", "--out", "mine")
+    assert len(open_run("mine").members) == 2
+    assert_imported(frames)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [(lambda t: t.iloc[1:], "row 0000, column 'Mass': an empty cell"), (lambda t: t.iloc[[0, *range(800)]], "twice")],
+)
+def test_a_row_for_each_label_must_stand_once(ecp, frames, spoil, cause):
+    spoil(frames[0].melt(var_name="label", value_name="score", ignore_index=False)).to_csv("tidy.csv")
+    with pytest.raises(SystemExit, match=cause):
+        ecp("import", "tidy.csv", "--labels", "truth.csv", "--out", "mine")
+
+
+def test_files_without_a_header_lose_no_row(ecp, frames):
+    numbered = [frame.set_axis(map(str, range(200))).set_axis(list("0123"), axis=1) for frame in frames]
+    for name, frame in zip(("first", "second", "truth"), numbered, strict=True):
+        np.savetxt(f"{name}.csv", frame, delimiter=",")
+    ecp("import", "first.csv", "second.csv", "--labels", "truth.csv", "--out", "mine")
+    assert len(open_run("mine").ids) == 200
+    assert_imported(numbered)
+
+
+@pytest.mark.parametrize("names", [["401.9", "428.0", "414.01", "584.9"], ["3", "0", "1", "2"]])
+def test_numbers_may_be_the_labels_names(ecp, frames, names):
+    for name, frame in zip(("first", "second", "truth"), frames, strict=True):
+        frame.set_axis(names, axis=1).to_csv(f"{name}.csv", index=False)
+    ecp("import", "first.csv", "second.csv", "--labels", "truth.csv", "--out", "mine")
+    assert (len(open_run("mine").ids), open_run("mine").vocabulary.ids) == (200, names)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "npy"])
+@pytest.mark.parametrize("both", [True, False])
+def test_a_binary_problem_has_one_label_or_two_classes(ecp, frames, suffix, both):
+    score, truth = frames[0].Mass.to_numpy(), frames[2].Mass.to_numpy()
+    scores = pd.DataFrame({"0": 1 - score, "1": score} if both else {"resnet_score": score})
+    scores.to_csv("scores.csv", index=False)
+    np.save("scores.npy", scores.squeeze())
+    pd.DataFrame({"label": truth}).to_csv("truth.csv", index=False)
+    ecp("import", f"scores.{suffix}", "--labels", "truth.csv", "--out", "mine")
+    run = open_run("mine")
+    rows = list(map(int, run.ids))
+    assert run.single_label == both
+    assert run.scores[0][:, -1] == pytest.approx(score[rows])
+    assert (run.labels[:, -1] == truth[rows]).all()
+    assert len(ecp("predict", "mine", f"scores.{suffix}", "--json")) == 200
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ecp.conformal.arrays import Bools, Floats, Ints, blocks
+from ecp.conformal.words import some
 
 Names = list[Hashable]
 MAX_INPUTS = 2000
@@ -36,12 +37,6 @@ def check_alpha(alpha: object, what: str = "alpha") -> float:
 def check_name(kind: str, name: object, known: Sequence[str] | dict[str, Any]) -> None:
     if name not in list(known):
         raise ValueError(f"Unknown {kind} {name!r}. Choose from: {', '.join(known)}.")
-
-
-def some(items: Sequence[Any], most: int = 5) -> str:
-    """The first few items, for a message."""
-    more = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(repr(str(item)) for item in items[:most]) + more
 
 
 def positions(wanted: Sequence[Hashable], given: Sequence[Hashable], kind: str, where: str) -> Ints:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from charset_normalizer import from_bytes
@@ -30,16 +31,16 @@ def read_text(path: Path) -> str:
         raise ValueError(f"{path.name} cannot be unpacked: {error}") from None
     if len(content) > MAX_BYTES:
         raise ValueError(f"{path.name} holds more than {MAX_BYTES >> 30} GB of text. Save it as Parquet or NPZ.")
-    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if text is None or "\0" in str(text):
+    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if match is None or "\0" in str(match):
         raise ValueError(f"{path.name} is not a text file. Save it as CSV UTF-8.")
-    return str(text).removeprefix("\ufeff")
+    if not (text := str(match).removeprefix("\ufeff")) or text.isspace():
+        raise ValueError(f"{path.name} is empty.")
+    return text
 
 
 def read_delimited(path: Path) -> Sheet:
     text = read_text(path)
-    if not text.strip():
-        raise ValueError(f"{path.name} is empty.")
     try:
         heads = {separator: _head(text, separator) for separator in SEPARATORS}
     except csv.Error as error:
@@ -84,14 +85,25 @@ def header_row(rows: Sequence[Sequence[str]]) -> int:
 
 
 def sheet_below(source: str, cells: pd.DataFrame) -> Sheet:
-    """From text cells whose first row is the header. Empty rows and nameless empty columns are dropped."""
+    """From text cells that start at the header. Empty rows and nameless empty columns are dropped."""
     body, header = cells.iloc[1:], cells.iloc[0].str.strip()
+    if _lacks_header(cells):
+        body, header = cells, pd.Series(range(cells.shape[1]), cells.columns).astype("str")
     blank = body[body.iloc[:, -1].str.strip() == ""]
     for column in blank:
         blank = blank[blank[column].str.strip() == ""] if len(blank) else blank
     kept = [column for column in body.columns if header[column] or (body[column].str.strip() != "").any()]
     body = body[kept].drop(index=blank.index)
     return Sheet(source, body.set_axis(header[kept].tolist(), axis=1))
+
+
+def _lacks_header(cells: pd.DataFrame) -> bool:
+    """As with `numpy.savetxt`. Numbers can be names too, but then they are distinct whole ones or codes like 401.9."""
+    first = pd.to_numeric(cells.iloc[0], errors="coerce").to_numpy(float)
+    if not np.isfinite(first).all() or len(set(first)) == np.count_nonzero(first % 1 == 0) == len(first):
+        return False
+    below = pd.Series(cells.iloc[1:HEAD_ROWS].to_numpy().ravel())
+    return bool(np.abs(first).max() <= 10 * pd.to_numeric(below, errors="coerce").abs().max())
 
 
 def _head(text: str, separator: str) -> list[list[str]]:

@@ -6,7 +6,7 @@ from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from unicodedata import normalize
 
-from ecp.conformal.inputs import some
+from ecp.conformal.words import count, some
 from ecp.datasets.images import SUFFIXES
 
 TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet")
@@ -57,7 +57,9 @@ class Files:
     def find_all(self, names: list[str], source: str) -> list[str]:
         found = [self.candidates(name) for name in names]
         if missing := [name for name, files in zip(names, found, strict=True) if not files]:
-            raise ValueError(f"{source} names {len(missing):,} image(s) missing from {self.folder}: {some(missing)}.")
+            raise ValueError(
+                f"{source} names {count(len(missing), 'image')} missing from {self.folder}: {some(missing)}."
+            )
         for name, files in zip(names, found, strict=True):
             if len(files) > 1:
                 raise ValueError(f"{source}: the image {name!r} could be any of {some(files)}. Give its whole path.")

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from ecp.conformal.inputs import some
+from ecp.conformal.words import some
 from ecp.datasets.archives import check_unpacked
 from ecp.datasets.arff import read_arff
 from ecp.datasets.arrays import read_arrays

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from ecp.conformal.inputs import some
+from ecp.conformal.words import count, some
 from ecp.datasets.coco import read_coco
 from ecp.datasets.concepts import concept_files, concept_vocabulary
 from ecp.datasets.dataset import FINDING, Dataset
@@ -30,7 +30,7 @@ def read_folder(folder: Path, name: str, options: Options) -> Dataset:
     digests = list(progress(ahead(digest, [folder / file for file in found]), "Reading images", len(found), "image"))
     notes = [f"Labels come from {source}.", *dataset.notes]
     if spare := len(files.images) - len(set(found)):
-        notes.append(f"{spare:,} other file(s) in the folder have no row there, and are left out.")
+        notes.append(f"Left out, for lack of a row there: {count(spare, 'other file')}.")
     return _join_copies(replace(dataset, images=Images(folder.resolve(), found, digests), notes=notes))
 
 
@@ -91,10 +91,10 @@ def _join_copies(dataset: Dataset) -> Dataset:
     """Copies of one picture become one group, together with any groups that they are in."""
     assert dataset.images
     pictures, distinct = pd.factorize(np.array(dataset.images.digests))
-    count = len(pictures)
-    if len(distinct) == count:
+    rows = len(pictures)
+    if len(distinct) == rows:
         return dataset
-    links = coo_array((np.ones(count), (dataset.units, count + pictures)), shape=(2 * count, 2 * count))
+    links = coo_array((np.ones(rows), (dataset.units, rows + pictures)), shape=(2 * rows, 2 * rows))
     groups = pd.factorize(connected_components(links, directed=False)[1][dataset.units])[0]
-    note = f"{count - len(distinct):,} image(s) are copies of others. Copies stay on one side of every split."
+    note = f"Found {count(rows - len(distinct), 'repeated image')}. Copies stay on one side of every split."
     return replace(dataset, groups=groups, notes=[*dataset.notes, note])

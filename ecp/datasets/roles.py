@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
-from ecp.conformal.inputs import some
+from ecp.conformal.words import some
 from ecp.datasets.sheet import Sheet, key
 
 _LABEL = re.compile(r"(labels?|class|target|tag)([\W_].+|\d+)|y[\W_]?\d+|y_.+", re.IGNORECASE)

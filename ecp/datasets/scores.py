@@ -1,7 +1,7 @@
 """Files of a user's own models' scores.
 
-A file holds one model, with a column for each label. Or it holds several: in a `model` column,
-in columns such as `resnet_Mass`, or as an array of members × rows × labels.
+A file holds one model, with a column or a row for each label. Or it holds several: in a `model` column,
+in columns such as `resnet_Mass`, as an array of members × rows × labels, or as one array for each.
 """
 
 import re
@@ -11,9 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from ecp.conformal.arrays import Floats
-from ecp.conformal.inputs import check_finite, positions, some
+from ecp.conformal.inputs import check_finite, positions
+from ecp.conformal.words import count, some
 from ecp.datasets.arrays import load_arrays
 from ecp.datasets.dataset import check_size
 from ecp.datasets.formats import read_sheet
@@ -23,6 +25,7 @@ from ecp.datasets.tables import filled, row_ids
 
 MAX_MEMBERS = 100
 _SCORE_WORDS = r"p|probs?|proba|probability|scores?|pred|prediction|logits?"
+_MODEL_WORDS = r"model|member|modelname|classifier"
 _TRUTH_WORDS = r"labels?|y|true|truth|target|class|gt|ytrue"
 
 
@@ -56,11 +59,11 @@ def read_score_files(
         parts = (
             _arrays(path, labels)
             if path.suffix.lower() in (".npy", ".npz")
-            else _tables(read_sheet(path), labels, case_column, truth is not None and path.samefile(truth))
+            else _tables(_wide(read_sheet(path)), labels, case_column, truth is not None and path.samefile(truth))
         )
         found += [(stem, part) for part in parts]
     first, members = found[0][1], dict[str, Floats]()
-    count = len(next(iter(first.members.values())))
+    height = len(next(iter(first.members.values())))
     for stem, part in found:
         for model, scores in part.members.items():
             name = f"{stem} {model}".strip() if len(paths) > 1 or not model else model
@@ -78,9 +81,9 @@ def read_score_files(
                 raise ValueError(
                     f"Only one of {found[0][0]} and {stem} has row ids, so their rows cannot be matched safely."
                 )
-            elif len(scores) != count:
+            elif len(scores) != height:
                 raise ValueError(
-                    f"{name} has {len(scores):,} rows but {found[0][0]} has {count:,}, and there are no ids to match."
+                    f"{name} has {len(scores):,} rows but {found[0][0]} has {height:,}, and there are no ids to match."
                 )
             check_finite(scores, name, first.ids, labels)
             members[name] = scores
@@ -90,9 +93,9 @@ def read_score_files(
 def score_labels(path: Path) -> list[str]:
     """What a score file calls its columns, but for that of its ids."""
     if path.suffix.lower() in (".npy", ".npz"):
-        scores, names, _ = _array_parts(path)
-        return names or [str(place) for place in range(scores.shape[-1])]
-    sheet = read_sheet(path)
+        members, names, _ = _array_parts(path)
+        return names or [str(place) for place in range(next(iter(members.values())).shape[1])]
+    sheet = _wide(read_sheet(path))
     return _numeric(sheet, [name for name in sheet.names if name != id_column(sheet)])
 
 
@@ -100,38 +103,62 @@ def _numeric(sheet: Sheet, names: list[str]) -> list[str]:
     return [name for name in names if np.isfinite(sheet.try_numbers(name)[0]).mean() > 0.5]
 
 
-def _array_parts(path: Path) -> tuple[Floats, list[str] | None, list[str] | None]:
-    arrays = {key(name): array for name, array in load_arrays(path).items()}
-    scores = next(
-        (arrays[name] for name in ("", "scores", "probabilities", "probs", "logits", "arr0") if name in arrays), None
-    )
-    if scores is None or scores.ndim not in (2, 3) or scores.dtype.kind not in "biuf" or not scores.size:
+def _array_parts(path: Path) -> tuple[dict[str, Floats], list[str] | None, list[str] | None]:
+    """Each member's scores, and the label names and ids if the file has them."""
+    loaded = load_arrays(path)
+    arrays = {key(name): array for name, array in loaded.items()}
+    usual = [{"": arrays[name]} for name in ("", "scores", "probabilities", "probs", "logits") if name in arrays]
+    found = usual[0] if usual else {name: array for name, array in loaded.items() if _graded(array)}
+    if not found or any(a.ndim not in (1, 2, 3) or a.dtype.kind not in "biuf" or not a.size for a in found.values()):
         raise ValueError(f"{path.name} needs an array named scores: rows × labels, or members × rows × labels.")
-    check_size(path.name, *scores.shape[-2:])
+    members: dict[str, Floats] = {}
+    for name, array in found.items():
+        numbered = {f"{name or path.stem} {m}": one for m, one in enumerate(array, 1)} if array.ndim == 3 else None
+        members |= numbered or {name: array.reshape(len(array), -1)}
+    (height, width), *others = shapes = {scores.shape for scores in members.values()}
+    check_size(path.name, height, width)
     names, ids = (arrays[name].astype(str).tolist() if name in arrays else None for name in ("labelnames", "ids"))
-    if len(names or scores.T) != scores.shape[-1] or (ids and len(ids) != scores.shape[-2]):
-        raise ValueError(f"{path.name} has scores of shape {scores.shape}, which its ids or label names do not fit.")
-    return scores.astype(np.result_type(scores, np.float32), copy=False), names, ids
+    if others or (names and len(names) != width) or (ids and len(ids) != height):
+        raise ValueError(f"{path.name}: its ids, label names and scores of shape {some(list(shapes))} do not agree.")
+    return {name: s.astype(np.result_type(s, np.float32), copy=False) for name, s in members.items()}, names, ids
+
+
+def _graded(array: Floats) -> bool:
+    """Whether it can be a member's scores: the true labels, which are 0 and 1, must never pass for one."""
+    return array.dtype.kind == "f" and array.ndim > 1 and bool((array != array.round()).any())
 
 
 def _arrays(path: Path, labels: list[str]) -> Iterator[ScoreFiles]:
-    scores, names, ids = _array_parts(path)
-    numbers = [str(place) for place in range(scores.shape[-1])]
+    members, names, ids = _array_parts(path)
+    width = next(iter(members.values())).shape[1]
+    numbers = [str(place) for place in range(width)]
     if (names := names or (numbers if set(labels) == set(numbers) else None)) and names != labels:
-        scores = scores[..., positions(labels, names, "label", path.name)]
-    if scores.shape[-1] != len(labels):
-        raise ValueError(
-            f"{path.name} has {scores.shape[-1]:,} columns of scores, but there are {len(labels):,} labels."
-        )
-    yield ScoreFiles(
-        {"": scores} if scores.ndim == 2 else {f"{path.stem} {m + 1}": s for m, s in enumerate(scores)}, ids
-    )
+        order = positions(labels, names, "label", path.name)
+        members = {name: scores[:, order] for name, scores in members.items()}
+    elif width != len(labels):
+        raise ValueError(f"{path.name} has scores for {count(width, 'label')}, but the truth has {len(labels):,}.")
+    yield ScoreFiles(members, ids)
+
+
+def _wide(sheet: Sheet) -> Sheet:
+    """A table with a row for each case and label, turned into one with a column for each label."""
+    label, score = (named_like(sheet.names, words) for words in ("label|class|finding", f"{_SCORE_WORDS}|value"))
+    index = [*filter(None, [id_column(sheet)]), *named_like(sheet.names, _MODEL_WORDS)[:1]]
+    if not (label and score and id_column(sheet) and sheet.frame.duplicated(index).any()):
+        return sheet
+    cells = pd.DataFrame({name: filled(sheet, name, "name") for name in [*index, label[0]]})
+    if (repeated := cells.duplicated()).any():
+        sheet.fail(label[0], repeated, "is scored twice for one case.")
+    cells[score[0]] = sheet.numbers(score[0])
+    wide = cells.pivot_table(score[0], index, label[0], "first", dropna=False, sort=False)
+    named = [" of ".join(row) for row in wide.index.to_frame().to_numpy()]
+    return Sheet(sheet.source, wide.reset_index().set_axis(named))
 
 
 def _tables(sheet: Sheet, labels: list[str], case_column: str | None, with_truth: bool) -> Iterator[ScoreFiles]:
     known = set(map(key, labels))
     others = [name for name in sheet.names if key(name) not in known]
-    column, long = id_column(sheet, among=others), named_like(others, "model|member|modelname|classifier")
+    column, long = id_column(sheet, among=others), named_like(others, _MODEL_WORDS)
     columns = _columns(
         sheet, [name for name in sheet.names if name != column and not (with_truth and name in labels)], labels
     )
@@ -162,6 +189,8 @@ def _columns(sheet: Sheet, names: list[str], labels: list[str]) -> dict[str, lis
         words[1:]: label for label in labels if len(words := _words(label)) > 1 and re.fullmatch(_TRUTH_WORDS, words[0])
     }
     spellings |= {_words(label): label for label in labels}
+    if len(labels) == 1:  # its one column of scores need not name it
+        spellings |= {(word,): labels[0] for name in names for word in _words(name) if re.fullmatch(_SCORE_WORDS, word)}
     exact, models = set(labels), defaultdict[str, dict[str, str]](dict)
     for name in names:
         words = _words(name)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ecp.conformal.arrays import Bools, Floats
-from ecp.conformal.inputs import some
+from ecp.conformal.words import some
 
 MISSING = ["", "?", "-", "–", "—", ".", "na", "n/a", "#n/a", "nan", "null", "<na>"]
 YES = ["1", "true", "yes", "y", "t", "x", "wahr", "vrai", "verdadero", "ja", "oui", "sí"]

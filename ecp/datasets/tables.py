@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ecp.conformal.arrays import Bools, Floats, Ints
-from ecp.conformal.inputs import some
+from ecp.conformal.words import some
 from ecp.datasets.dataset import PARTS, Dataset, Feature, Vocabulary, check_size
 from ecp.datasets.labels import table_labels
 from ecp.datasets.roles import Options, Roles, assign_roles
@@ -99,7 +99,8 @@ def _restating(sheet: Sheet, columns: list[str], labels: Bools) -> list[str]:
 def filled(sheet: Sheet, column: str, role: str) -> pd.Series:
     text = sheet.text(column)
     if (text == "").any():
-        sheet.fail(column, text == "", f"leaves its row without a {role}. Fill it in, or pass --{role} none.")
+        way_out = f", or pass --{role} none" * (role in ("id", "group"))
+        sheet.fail(column, text == "", f"leaves its row with no {role}. Fill it in{way_out}.")
     return text
 
 

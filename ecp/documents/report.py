@@ -4,6 +4,7 @@ import math
 
 import plotly.graph_objects as go
 
+from ecp.conformal.words import count
 from ecp.documents.page import Section, render
 from ecp.figures import coverage
 from ecp.figures.style import CONFIG
@@ -25,8 +26,9 @@ def html_report(evaluation: Evaluation, alpha: float, exploratory: bool = False)
         promise(settings.guarantee, verdict.promised),
         f"{TITLES[verdict.metric]} on {len(evaluation.rows):,} test cases is {share(verdict.achieved.value)} "
         f"(95% interval {share(low)} to {share(high)}), "
-        f"{'as expected' if verdict.kept else 'lower than chance explains'}. "
-        f"{metrics['cannot_rule_out']:,.0f} label(s) had too few examples to be ruled out, and are in every set.",
+        f"{'as expected' if verdict.kept else 'lower than chance explains'}.",
+        *[f"Every set holds {count(metrics['cannot_rule_out'], 'label')} with too few examples to be ruled out."]
+        * bool(metrics["cannot_rule_out"]),
         *["Exploratory: these settings were picked from test results, so their figures may flatter them."]
         * exploratory,
     ]

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ecp.conformal.arrays import Floats
-from ecp.conformal.inputs import read_scores, some
+from ecp.conformal.inputs import read_scores
 from ecp.conformal.stacking import log_odds
+from ecp.conformal.words import some
 from ecp.datasets.files import Files
 from ecp.datasets.formats import read_sheet
 from ecp.datasets.images import Source, Upload, model_input

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ecp.conformal.arrays import Bools
-from ecp.conformal.inputs import some
+from ecp.conformal.words import some
 from ecp.runs.evaluation import Evaluation
 from ecp.runs.prediction import NOTICE, Prediction
 

@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ecp.conformal.arrays import Bools, Floats, Params
-from ecp.conformal.inputs import some
+from ecp.conformal.words import some
 from ecp.datasets.dataset import Dataset
 from ecp.datasets.sheet import key
 from ecp.models import learners

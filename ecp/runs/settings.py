@@ -6,8 +6,9 @@ from typing import Any
 from ecp.conformal.aggregators import AGGREGATORS
 from ecp.conformal.ensemble import ConformalEnsemble
 from ecp.conformal.guarantees import GUARANTEES
-from ecp.conformal.inputs import check_name, some
+from ecp.conformal.inputs import check_name
 from ecp.conformal.thesis import RULES, ThesisEnsemble
+from ecp.conformal.words import some
 
 Model = ConformalEnsemble | ThesisEnsemble
 COMBINERS = {name: aggregator.summary for name, aggregator in AGGREGATORS.items()} | RULES

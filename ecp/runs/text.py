@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ecp.conformal.bounds import examples_needed
 from ecp.conformal.guarantees import GUARANTEES
+from ecp.conformal.words import count
 from ecp.metrics.sets import TITLES
 from ecp.runs.prediction import LIKELY, NOT_ASSESSED, NOTICE, POSSIBLE, Prediction
 from ecp.runs.published import METRICS
@@ -46,7 +47,7 @@ def describe_dataset(dataset: "Dataset") -> str:
         *dataset.notes,
         "",
         "Positives  Label",
-        *(f"{count:>9,}  {name}" for count, name in counts[:MOST_LABELS]),
+        *(f"{positives:>9,}  {name}" for positives, name in counts[:MOST_LABELS]),
     ]
     if len(counts) > MOST_LABELS:
         lines.append(f"and {len(counts) - MOST_LABELS:,} rarer labels; --json lists them all.")
@@ -61,7 +62,7 @@ def describe_report(report: dict[str, Any]) -> str:
         promise(report["guarantee"], report["promised"]),
     ]
     if report["critical"]:
-        lines.append(f"{len(report['critical'])} critical label(s) also keep a per-label guarantee of their own.")
+        lines.append(_critical(len(report["critical"])))
     if report["resplits"]:
         lines.append(f"Means and standard errors over {report['resplits']:,} calibration/test splits:")
     else:
@@ -79,16 +80,20 @@ def describe_report(report: dict[str, Any]) -> str:
     if report["cannot_rule_out"]:
         lines += [
             "",
-            f"{report['cannot_rule_out']:.4g} label(s) cannot be ruled out and are in every set: "
+            f"Every set holds {count(report['cannot_rule_out'], 'label')} that cannot be ruled out: "
             f"that takes {examples_needed(report['alpha']):,} calibration examples.",
         ]
     return "\n".join(map(printable, lines))
 
 
+def _critical(labels: int) -> str:
+    return f"A per-label guarantee also holds for {count(labels, 'critical label')}."
+
+
 def describe_prediction(prediction: Prediction) -> str:
     settings, names = prediction.settings, prediction.vocabulary.names
-    own = f" {len(settings.critical):,} label(s) also keep a guarantee of their own." * bool(settings.critical)
-    lines = [promise(settings.guarantee, 1 - prediction.alpha) + own, *[NOTICE] * prediction.radiology]
+    own = [_critical(len(settings.critical))] * bool(settings.critical)
+    lines = [promise(settings.guarantee, 1 - prediction.alpha), *own, *[NOTICE] * prediction.radiology]
     for row, name in enumerate(prediction.inputs):
         lines += ["", name]
         if prediction.unfamiliar is not None and prediction.unfamiliar[row]:
@@ -129,10 +134,9 @@ def study_cell(row: dict[str, Any], metric: str) -> str:
 
 def describe_study(found: dict[str, Any]) -> str:
     seeds = len(found["seeds"])
+    over = count(seeds, "seed")
     lines = [
-        printable(
-            f"{found['data']}, alpha {found['alpha']:g}: mean ± standard deviation over {seeds} seed(s) (published)."
-        ),
+        printable(f"{found['data']}, alpha {found['alpha']:g}: mean ± standard deviation over {over} (published)."),
         f"{'Recipe':<19}{''.join(f'{TITLES[metric]:<23}' for metric in METRICS)}p",
     ]
     for row in (row for row in found["recipes"] if "macro_f1" in row):
@@ -143,7 +147,7 @@ def describe_study(found: dict[str, Any]) -> str:
             *lines,
             "",
             "Only the ecp rows have a guarantee; they use random splits, and the others the thesis's stratified ones.",
-            f"p is Wilcoxon's paired two-sided test of macro-F1 against {found['baseline']}. With {seeds} seed(s) it "
+            f"p is Wilcoxon's paired two-sided test of macro-F1 against {found['baseline']}. With {over} it "
             f"cannot fall below {found['smallest_p']:.4g}" + ("; pass --seeds 10 for more." if seeds < 6 else "."),
         ]
     )

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from ecp.conformal.words import count
 from ecp.datasets.dataset import ANATOMY, FINDING, MODALITY, PLANE
 from ecp.runs import folders, gallery
 from ecp.runs.frequencies import CASES, FEWEST, frequencies
@@ -16,7 +17,7 @@ from ecp.runs.run import Run
 from ecp.runs.text import percent
 from ecp.ui import cache
 from ecp.ui.sidebar import LINK
-from ecp.ui.text import badges, count, plain
+from ecp.ui.text import badges, plain
 from ecp.ui.view import table
 
 KINDS = {MODALITY: "Modality", PLANE: "Plane", ANATOMY: "Anatomy", FINDING: "Finding", "": "Label"}

@@ -5,9 +5,10 @@ import pandas as pd
 import streamlit as st
 
 from ecp.conformal.bounds import examples_needed
+from ecp.conformal.words import count
 from ecp.datasets.dataset import Dataset
 from ecp.figures.basic import long_tail, matrix
-from ecp.ui.text import count, plain
+from ecp.ui.text import plain
 from ecp.ui.view import answer, chart, table
 
 COMMONEST, ROWS = 12, 8

@@ -5,13 +5,14 @@ from typing import Any
 import streamlit as st
 
 from ecp.conformal.guarantees import GUARANTEES
+from ecp.conformal.words import count
 from ecp.runs import folders
 from ecp.runs.evaluation import ALPHAS
 from ecp.runs.run import Run
 from ecp.runs.settings import COMBINERS, Settings
 from ecp.runs.text import percent, promise
 from ecp.ui import cache
-from ecp.ui.text import count, plain
+from ecp.ui.text import plain
 from ecp.ui.view import View
 
 LINK: dict[str, Any] = {"bind": "query-params", "persist_state": "session"}

@@ -30,10 +30,6 @@ def duration(seconds: float) -> str:
     )
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def badges(names: Iterable[str], colour: str, most: int = 30) -> str:
     names = list(names)
     more = f" and {len(names) - most:,} more" if len(names) > most else ""

@@ -11,6 +11,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from ecp.conformal.arrays import Ints
+from ecp.conformal.words import count
 from ecp.figures.style import CONFIG, with_note
 from ecp.metrics.sets import TITLES, Tally
 from ecp.runs import details
@@ -20,7 +21,6 @@ from ecp.runs.prediction import NOTICE
 from ecp.runs.run import Run
 from ecp.runs.settings import Settings
 from ecp.ui import cache
-from ecp.ui.text import count
 
 T = TypeVar("T")
 R = TypeVar("R")

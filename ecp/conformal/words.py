@@ -1,0 +1,14 @@
+"""Lists and numbers as they stand in messages."""
+
+from collections.abc import Sequence
+from typing import Any
+
+
+def some(items: Sequence[Any], most: int = 5) -> str:
+    """The first few items."""
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(repr(str(item)) for item in items[:most]) + more
+
+
+def count(number: float, noun: str) -> str:
+    return f"{round(number, 1):,.10g} {noun}{'s' * (number != 1)}"
