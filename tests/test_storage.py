@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import pytest
 from ecp import evaluate_run, open_predictor, open_run
 from ecp.paths import EMBEDDED
 from ecp.runs import folders, jobs
+from ecp.runs.predictor import from_run
 
 FORMAT_1 = Path(__file__).parent / "format1"
 
@@ -24,10 +26,10 @@ def test_a_new_process_gives_identical_sets(ecp, python, table, small_run):
 
 def test_format_1_opens_whole():
     expected, run = json.loads((FORMAT_1 / "expected.json").read_text()), open_run(FORMAT_1 / "run")
-    assert evaluate_run(run)["set_size"] == pytest.approx(expected["set_size"])
-    for name in ("run", "predictor"):
-        prediction = open_predictor(FORMAT_1 / name).predict(np.array(expected["inputs"]))
-        assert prediction.sets.tolist() == expected["sets"]
+    mean = replace(run.default, aggregator="mean")  # it learns nothing, so better tuning cannot change its sets
+    assert evaluate_run(run, mean)["set_size"] == pytest.approx(expected["set_size"])
+    for name, predictor in {"run": from_run(run, mean), "predictor": open_predictor(FORMAT_1 / "predictor")}.items():
+        assert predictor.predict(np.array(expected["inputs"])).sets.tolist() == expected[name]
         assert prediction.probabilities == pytest.approx(np.array(expected["probabilities"]), abs=1e-4)
 
 
