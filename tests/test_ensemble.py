@@ -65,6 +65,15 @@ def test_tiny_float32_scores_keep_their_order():
     assert kept(model, 1e-8, 1e-9, 1e-12, dtype=np.float32) == [True, True, False]
 
 
+def test_p_values_count_the_calibration_scores_of_rare_and_common_labels():
+    random, examples = np.random.default_rng(0), np.array([3, 0, 300, 64, 1, 65, 255, 256])
+    scores, new = random.random((2, 300, len(examples))).round(2)
+    labels = np.arange(300)[:, None] < examples
+    at_or_below = (labels & (scores <= new[:, None])).sum(axis=1)
+    p = ConformalEnsemble().calibrate(scores, labels).p_values(new)
+    assert p == pytest.approx((at_or_below + 1) / (examples + 1))
+
+
 def test_a_nan_is_named(data):
     data[0][1, 7, 2] = np.nan
     with pytest.raises(ValueError, match="member 1, row 7, label 2 is NaN"):

@@ -13,8 +13,8 @@ from ecp.conformal.stacking import learn_scale, learn_stack, log_odds, sigmoid, 
 from ecp.conformal.table import Table, segment_order
 from ecp.conformal.truth import Truth
 
-HALF = 0.5 - 1e-6
-"""Half of weights that add up to 1, with room for rounding."""
+BALLOTS = 240
+"""A weighted vote shares these out among the members, since bytes add up several times faster than fractions."""
 RANKS = 255
 """A vote tells this many ranks apart for a label. More would be slower, and ties go to the mean score anyway."""
 
@@ -99,12 +99,13 @@ def _learn_vote(members: Members, labels: Bools) -> Params:
 
 
 def _learn_weighted_vote(members: Members, labels: Bools) -> Params:
-    return _learn_vote(members, labels) | _learn_weights(members, labels) | {"quorum": np.array([HALF])}
+    ballots = np.diff(np.rint(BALLOTS * _learn_weights(members, labels)["weights"].cumsum(axis=0)), axis=0, prepend=0)
+    return _learn_vote(members, labels) | {"weights": ballots.astype(np.uint8), "quorum": np.array([BALLOTS // 2])}
 
 
 def _vote(members: Members, params: Params) -> Floats:
     """The rank among tuning positives that a quorum of members gives, plus the mean score to break ties."""
-    ranks = [Table(**unnest(str(m), params)).ranks(member, np.uint8) for m, member in enumerate(members)]
+    ranks = [Table(**unnest(str(m), params)).ranks(member) for m, member in enumerate(members)]
     rank = quorum_value(ranks, params["weights"], params["quorum"].item())
     average = mean(members)
     fraction = sigmoid(log_odds(average, params["scale"])) if params["scale"][1] else np.clip(average, 0, 1)

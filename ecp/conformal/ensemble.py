@@ -276,8 +276,7 @@ def _combine(aggregator: str, state: Params, members: Members) -> Floats:
 
     if aggregator == "mean" and len(members) == 1 and not to_probability:
         return members[0]
-    # Ranking costs a call for each label in each block, so it takes large blocks; the rest stay in cache.
-    cells = max(1 << 19, 2000 * members[0].shape[1]) if AGGREGATORS[aggregator].ranks else 1 << 16
+    cells = 1 << 19 if AGGREGATORS[aggregator].ranks else 1 << 16  # ranking makes many calls for each block
     combined: Floats = np.empty(members[0].shape, block(slice(0)).dtype)
     each_block(lambda rows: np.copyto(combined[rows], block(rows)), len(combined), combined.shape[1], cells)
     return combined

@@ -5,7 +5,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ecp.conformal.arrays import Floats, Ints, blocks, transposed
+from ecp.conformal.arrays import Floats, Ints, blocks
+
+FEW = 64
+"""Up to this many calibration scores are quicker to compare with than to search."""
 
 
 def segment_order(scores: Floats, segments: Ints, count: int) -> Ints:
@@ -46,18 +49,25 @@ class Table(NamedTuple):
     def segments(self) -> list[slice]:
         return [slice(*ends) for ends in pairwise([*self.starts.tolist(), len(self.scores)])]
 
-    def ranks(self, scores: Floats, kind: type = np.int32) -> Ints:
+    def ranks(self, scores: Floats) -> Ints:
         """How many calibration scores are at or below each of the (n, L) scores."""
         if len(self.starts) == 1:
             return np.searchsorted(self.scores[1:], scores, side="right")
-        ranks: Ints = np.empty(scores.shape, kind)
-        segments = self.segments()
-        for labels in blocks(scores.shape[1], len(scores), cells=1 << 18):
-            columns = transposed(scores[:, labels])
-            found: Ints = np.empty(columns.shape, kind)
-            for rank, at, column in zip(found, segments[labels], columns, strict=True):
-                rank[:] = self.scores[at.start + 1 : at.stop].searchsorted(column, "right")
-            ranks[:, labels] = found.T
+        # Most labels are rare. Comparing them all with their first score, then their second, beats searching each.
+        sizes = np.diff(self.starts, append=len(self.scores)) - 1
+        order = np.argsort(-sizes, kind="stable")
+        sizes, firsts, common = sizes[order], self.starts[order] + 1, np.count_nonzero(sizes > FEW)
+        searched = [self.scores[first : first + size] for first, size in zip(firsts, sizes[:common], strict=False)]
+        steps = [self.scores[firsts[common:][sizes[common:] > k] + k, None] for k in range(min(FEW, sizes[0]))]
+        ranks: Ints = np.empty(scores.shape, np.min_scalar_type(sizes[0]))
+        for rows in blocks(len(scores), scores.shape[1], cells=1 << 19):
+            columns = scores[rows].T[order]
+            found = np.zeros(columns.shape, ranks.dtype)
+            for rank, known, column in zip(found, searched, columns, strict=False):
+                rank[:] = known.searchsorted(column, "right")
+            for step in filter(len, steps):
+                found[common : common + len(step)] += (columns[common : common + len(step)] >= step).view(np.uint8)
+            ranks[rows] = found[np.argsort(order)].T
         return ranks
 
     def p_values(self, scores: Floats) -> Floats:

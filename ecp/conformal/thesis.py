@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ecp.conformal.aggregators import HALF, majority, mean, quorum_value
+from ecp.conformal.aggregators import majority, mean, quorum_value
 from ecp.conformal.arrays import Bools, Floats, Ints, Members, each_block, transposed
 from ecp.conformal.bounds import vote_bound
 from ecp.conformal.guarantees import per_label
@@ -16,6 +16,8 @@ from ecp.conformal.inputs import check_alpha, check_name, read_groups, read_labe
 from ecp.conformal.table import Table
 from ecp.conformal.truth import Truth
 
+HALF = 0.5 - 1e-6
+"""Half of weights that add up to 1, with room for rounding."""
 RULES = {
     "thesis-vote": "Each member builds its own set, and a majority decides.",
     "thesis-average": "The members' average score must reach the average of their thresholds.",
