@@ -29,8 +29,9 @@ def test_format_1_opens_whole():
     mean = replace(run.default, aggregator="mean")  # it learns nothing, so better tuning cannot change its sets
     assert evaluate_run(run, mean)["set_size"] == pytest.approx(expected["set_size"])
     for name, predictor in {"run": from_run(run, mean), "predictor": open_predictor(FORMAT_1 / "predictor")}.items():
-        assert predictor.predict(np.array(expected["inputs"])).sets.tolist() == expected[name]
-        assert prediction.probabilities == pytest.approx(np.array(expected["probabilities"]), abs=1e-4)
+        prediction = predictor.predict(np.array(expected["inputs"]))
+        assert prediction.sets.tolist() == expected[name]["sets"]
+        assert prediction.probabilities == pytest.approx(np.array(expected[name]["probabilities"]), abs=1e-4)
 
 
 def test_a_predictor_holds_no_row_id_or_path(ecp, home, table, small_run):
