@@ -49,7 +49,7 @@ st.caption(
 )
 differences(rows)
 titles = {"method": "Method", "outcome": "Verdict", "difference": "Size minus yours", "low": "95% from", "high": "to"}
-table(found.drop(columns="full").rename(columns=titles), "methods")
+table(found.drop(columns="full").sort_values("difference").rename(columns=titles), "methods")
 
 st.subheader("Pinned configurations", anchor=False)
 pins, pin = st.session_state.setdefault("pins", []), (run.name, run.uid, view.settings, alpha)

@@ -65,7 +65,7 @@ explanation.markdown(
 row = details.typical_case(tally)
 case = details.case_table(evaluation, alpha, row)
 with example.container(border=True):
-    st.caption(f"A test case with a set of typical size: {plain(run.ids[evaluation.rows[row]])}")
+    st.caption(f"Test case {plain(run.ids[evaluation.rows[row]])}, whose set has a typical size")
     for name, colour in ((details.FOUND, "blue"), (details.EXTRA, "gray"), (details.MISSED, "red")):
         st.markdown(f"**{name}:** " + (badges(case.label[case.outcome == name], colour, 12) or "none"))
     st.markdown(f"**Ruled out:** {count(int((~case.in_set).sum()), 'label')}")

@@ -74,11 +74,13 @@ def concepts(prediction: Prediction, row: int = 0, numbers: bool = False) -> Non
     def named(wanted: np.ndarray) -> list[str]:
         return [_spelled(vocabulary.names[label]) + f" {p[label]:.0%}" * numbers for label in order[wanted[order]]]
 
+    # As the only finding on the screen, a merely possible "normal" would read as a diagnosis.
+    normal = (np.char.lower(vocabulary.names) == "normal") & (tiers == POSSIBLE)
     rows = []
     for kind, title in KINDS.items():
         if (mine := kinds == kind).any():
             likely, possible = (
-                badges(named(mine & (tiers == tier)), colour, len(p))
+                badges(named(mine & ~normal & (tiers == tier)), colour, len(p))
                 for tier, colour in ((LIKELY, "blue"), (POSSIBLE, "gray"))
             )
             unknown = int((mine & (tiers == NOT_ASSESSED)).sum())
@@ -100,13 +102,9 @@ def concepts(prediction: Prediction, row: int = 0, numbers: bool = False) -> Non
                 "so they say nothing of this one."
             )
             st.markdown(badges(sorted(unassessed), "orange", 200))
-    normal = " “Normal” on the list is no all-clear." * (
-        "normal" in (vocabulary.names[c].lower() for c in np.flatnonzero(prediction.sets[row]))
-    )
     st.caption(
-        f"“Possible” only means not ruled out.{normal} It ruled out "
-        f"{count(int((~prediction.sets[row]).sum()), 'other label')}, "
-        "and looks for nothing outside its own."
+        f"“Possible” only means not ruled out. It ruled out {count((~prediction.sets[row]).sum(), 'other label')}, "
+        "and looks for nothing outside its own." + " It cannot tell whether this image is normal." * bool(normal.any())
     )
 
 
