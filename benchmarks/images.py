@@ -1,8 +1,10 @@
 """Feature extraction and fine-tuning, from files, beside the plain float32 loops. It uses a GPU if there is one."""
 
 from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 import open_clip
@@ -11,14 +13,17 @@ import torch
 from PIL import Image
 from torchvision.transforms.v2 import functional as vision
 
-from benchmarks.timing import seconds, show
+from benchmarks.simulated import SHARED
+from benchmarks.timing import in_turns, show
+from ecp import read_dataset
 from ecp.datasets.images import model_input
+from ecp.metrics.reliability import score_metrics
 from ecp.models.backbones import BACKBONES
 from ecp.models.cnn import Network
 from ecp.models.device import best_device, fast_dtype
 from ecp.models.encoders import Encoder
 from ecp.models.features import encode
-from ecp.models.finetuning import BATCH, Trainer
+from ecp.models.finetuning import BATCH, Trainer, fine_tune, phases
 from ecp.models.recipes import Recipe
 from ecp.runs.gallery import samples
 
@@ -48,6 +53,19 @@ def plain_epoch(network, optimiser, paths):
     return network.get_classifier().bias.cpu()
 
 
+def accuracy(folder):
+    """Whether mixed precision costs accuracy: two epochs on 600 VQA-Med images, measured on 600 others."""
+    data = read_dataset(SHARED / "vqa-med-2019")
+    train, validate, test = np.split(np.random.default_rng(0).permutation(len(data.ids))[:1300], [600, 700])
+    paths, recipe = data.images.paths, Recipe(epochs=2)
+    plan = phases(data.labels, train, validate, None, recipe)
+    for dtype, seed in product((fast_dtype(), torch.float32), range(2)):
+        with patch("ecp.models.device.fast_dtype", return_value=dtype):
+            network = fine_tune("efficientnet", paths, data.labels, plan, recipe, seed, Path(folder, f"{dtype}{seed}"))
+            found = score_metrics(network.score([paths[row] for row in test]), data.labels[test])
+        print(f"B0 in {dtype}, seed {seed}: Brier {found['brier']:.4f}, AUROC {found['macro_auroc']:.3f}", flush=True)
+
+
 def main(folder):
     paths, pictures = (
         [Path(folder, f"{number}.jpg") for number in range(COUNT)],
@@ -66,21 +84,19 @@ def main(folder):
         plain, fast = plain.to(DEVICE).eval(), encode(paths[:8], name)
         exact = Encoder(spec, torch.float32).features(np.stack([model_input(path) for path in paths[:8]]))
         cosine = torch.cosine_similarity(torch.tensor(fast), torch.tensor(exact)).min()
-        theirs = seconds(partial(plain_features, plain, paths), 3)
-        show(
-            f"{spec.title}, features",
-            seconds(partial(encode, paths, name), 3),
-            f"cosine to float32 {cosine:.4f}",
-            plain=theirs,
-        )
+        ours, theirs = in_turns(partial(encode, paths, name), partial(plain_features, plain, paths))
+        show(f"{spec.title}, features", ours, f"cosine to float32 {cosine:.4f}", plain=theirs)
         if not clip:
             trainer = Trainer(name, Network(name, LABELS, pretrained=True), Recipe())
-            ours = partial(trainer.epoch, labels=np.zeros((COUNT, LABELS), bool), learned=np.ones(LABELS, bool))
-            peer = partial(plain_epoch, plain.train(), torch.optim.Adam(plain.parameters()))
-            ours(paths), peer(paths[:BATCH])  # the first steps set kernels up
-            show(f"{spec.title}, one epoch", seconds(partial(ours, paths), 2), plain=seconds(partial(peer, paths), 2))
+            ours, theirs = in_turns(
+                partial(trainer.epoch, paths, np.zeros((COUNT, LABELS), bool), np.ones(LABELS, bool)),
+                partial(plain_epoch, plain.train(), torch.optim.Adam(plain.parameters()), paths),
+            )
+            show(f"{spec.title}, one epoch", ours, plain=theirs)
 
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
         main(scratch)
+        if (SHARED / "vqa-med-2019").is_dir():
+            accuracy(scratch)

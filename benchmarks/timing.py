@@ -17,6 +17,12 @@ def seconds(work: Callable[[], Any], repeats: int = 5) -> float:
     return statistics.median(times)
 
 
+def in_turns(*works: Callable[[], Any], rounds: int = 5) -> list[float]:
+    """Each one's median. Taking turns spreads a shared machine's slow spells over them all."""
+    times = [[seconds(work, 1) for work in works] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*times, strict=True)]
+
+
 def peak(work: Callable[[], Any]) -> str:
     """The most memory that the work allocates on top of its inputs."""
     tracemalloc.start()

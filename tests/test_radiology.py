@@ -1,5 +1,6 @@
 """Real pretrained weights and real images."""
 
+from copy import deepcopy
 from unittest.mock import Mock
 
 import numpy as np
@@ -11,6 +12,7 @@ from ecp import open_predictor, open_run, read_dataset
 from ecp.datasets.images import model_input
 from ecp.models import features, finetuning
 from ecp.models.backbones import BACKBONES
+from ecp.models.depthwise import Depthwise, speed_up
 from ecp.models.encoders import Encoder
 from ecp.models.recipes import Recipe
 from ecp.runs import gallery
@@ -89,6 +91,20 @@ def test_fast_features_agree_with_float32(name):
     found = fast.features(pixels)
     assert ((found * exact).sum(axis=1) / np.linalg.norm(found, axis=1) / np.linalg.norm(exact, axis=1)).min() > 0.99
     assert fast.regions(pixels[0]).mean(axis=0) == pytest.approx(found[0], rel=0.1, abs=0.3)
+
+
+@pytest.mark.parametrize(("size", "stride", "bias"), [(3, 1, False), (3, 2, False), (5, 2, False), (7, 1, True)])
+def test_fast_depthwise_gradients_agree_with_float32(size, stride, bias):
+    torch.manual_seed(0)
+    plain = torch.nn.Conv2d(8, 8, size, stride, size // 2, groups=8, bias=bias)
+    speed_up(fast := deepcopy(plain))
+    assert isinstance(fast, Depthwise)
+    x, found = torch.randn(2, 8, 14, 11, requires_grad=True), []
+    for conv in (plain, fast):
+        with torch.autocast("cpu", enabled=conv is fast):
+            found.append(torch.autograd.grad(conv(x).float().exp().sum(), [x, *conv.parameters()]))
+    for exact, quick in zip(*found, strict=True):
+        assert (quick - exact).norm() < 0.02 * exact.norm()
 
 
 def test_a_folder_becomes_a_run_that_predicts_and_explains(ecp, tmp_path, home):

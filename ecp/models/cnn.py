@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from ecp.conformal.arrays import Floats, Params
 from ecp.datasets.images import Pixels, Source
 from ecp.models.backbones import backbone
+from ecp.models.depthwise import speed_up
 from ecp.models.device import batch_size, best_device, mixed_precision, to_device
 from ecp.models.encoders import GRID, Normalise, timm_network
 from ecp.models.features import pixel_batches
@@ -18,6 +19,7 @@ class Network(nn.Module):
     def __init__(self, name: str, labels: int, pretrained: bool) -> None:
         super().__init__()
         self.backbone = timm_network(backbone(name), pretrained)
+        speed_up(self.backbone)
         self.normalise = Normalise(self.backbone.pretrained_cfg)
         self.powers = nn.Parameter(torch.full((self.backbone.num_features, 1), 3.0))
         # Pooled features of a backbone without batch normalisation differ little between images, which stalls
