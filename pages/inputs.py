@@ -62,8 +62,17 @@ if topic in (CLASSES, ONE):
         )
         inputs = st.slider("Inputs", 1, MOST_INPUTS, 5, key="inputs", help="How many inputs each case has.")
 
+
+def measured(name: str) -> pd.DataFrame:
+    return cache.remember(run, ("inputs", view.settings, alpha, name), partial(experiment.table, alpha, methods=[name]))
+
+
+def sizes(tables: list[pd.DataFrame], key: str) -> None:
+    chart(methods_chart(pd.concat(tables), "inputs", "set_size", "Inputs", "Set size"), key)
+
+
 if topic == UNRELATED:
-    found = cache.remember(run, ("inputs", view.settings, alpha), partial(experiment.table, alpha))
+    found = pd.concat(gather(METHODS, measured, sizes))
     five = found[found.inputs == 5].set_index("method")
     best = str(five.set_size.drop(list(APPROXIMATE)).idxmin())
     with opening:
@@ -74,7 +83,7 @@ if topic == UNRELATED:
         st.caption(f"{drawn}For real views of one case, only majority and calibration on groups are valid.")
     left, right = st.columns(2, gap="large")
     with left:
-        chart(methods_chart(found, "inputs", "set_size", "Inputs", "Set size"), "size")
+        sizes([found], "size")
     with right:
         chart(methods_chart(found, "inputs", "label_coverage", "Inputs", "Label coverage", target), "coverage")
     table(five[list(METRICS)].rename(index=method_title).rename_axis("Method, with 5 inputs"), "methods")

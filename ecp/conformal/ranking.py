@@ -2,21 +2,29 @@
 
 import numpy as np
 
-from ecp.conformal.arrays import Bools, Floats, blocks, transposed
+from ecp.conformal.arrays import Bools, Floats, each_block, transposed
 
 
 def ranking_quality(scores: Floats, labels: Bools) -> tuple[Floats, Floats]:
     """Each label's AUROC and average precision. NaN where the rows do not define one."""
-    auroc, precision = np.full((2, scores.shape[1]), np.nan)
-    for block in blocks(scores.shape[1], len(scores)):
-        columns, truths = transposed(scores[:, block]), transposed(labels[:, block])
-        for label, (column, true) in enumerate(zip(columns, truths, strict=True), block.start):
-            hits, others = np.sort(column[true]), np.sort(column[~true])
-            if not len(hits):
-                continue
-            below = others.searchsorted(hits)
-            found = len(hits) - hits.searchsorted(hits)
-            precision[label] = np.mean(found / (found + len(others) - below))
-            if len(others):
-                auroc[label] = np.mean(below + others.searchsorted(hits, "right")) / (2 * len(others))
+    parts = each_block(lambda at: _quality(scores[:, at], labels[:, at]), scores.shape[1], len(scores), cells=1 << 19)
+    auroc, precision = np.hstack(parts)
     return auroc, precision
+
+
+def _quality(scores: Floats, labels: Bools) -> Floats:
+    (height, width), columns, truths = scores.shape, transposed(scores), transposed(labels)
+    examples, hits = truths.sum(axis=1), columns[truths]
+    columns.sort(axis=1)
+    # For each positive, the rows and the positives that score below it, and the rows that do not score above it.
+    rows_below, hits_below, rows_up_to = np.empty((3, len(hits)))
+    for column, end, count in zip(columns, examples.cumsum().tolist(), examples.tolist(), strict=True):
+        if count:
+            mine = np.sort(hits[at := slice(end - count, end)])
+            rows_below[at], hits_below[at] = column.searchsorted(mine), mine.searchsorted(mine)
+            rows_up_to[at] = column.searchsorted(mine, "right")
+    label = np.arange(width).repeat(examples)
+    wins = np.bincount(label, rows_below + rows_up_to, width) / 2 - examples**2 / 2
+    precisions = np.bincount(label, (examples[label] - hits_below) / (height - rows_below), width)
+    with np.errstate(invalid="ignore"):
+        return np.array([wins / (examples * (height - examples)), precisions / examples])

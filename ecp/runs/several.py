@@ -1,5 +1,6 @@
 """Several inputs of one case, on a run: cases drawn as the poster draws them, and real groups."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -93,9 +94,9 @@ class Experiment:
     def tally(self, method: str, count: int, alpha: float) -> Tally:
         return Tally.of(self.rules.sets(self.inputs[:, :count], alpha, method), Truth(self.labels))
 
-    def table(self, alpha: float, counts: tuple[int, ...] = COUNTS) -> pd.DataFrame:
+    def table(self, alpha: float, counts: tuple[int, ...] = COUNTS, methods: Sequence[str] = METHODS) -> pd.DataFrame:
         return pd.DataFrame(
-            [{"method": name, "inputs": m, **self.tally(name, m, alpha).metrics} for name in METHODS for m in counts]
+            [{"method": name, "inputs": m, **self.tally(name, m, alpha).metrics} for name in methods for m in counts]
         )
 
     def p_values(self, case: int, count: int, label: int) -> tuple[Floats, int]:
