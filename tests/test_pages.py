@@ -150,6 +150,12 @@ def test_the_tour_has_no_jargon():
         )
 
 
+def test_a_normal_that_is_merely_not_ruled_out_is_no_finding_on_the_screen():
+    shown = text(opened("viewer"))
+    assert "cannot tell whether this image is normal" in shown
+    assert "badge[Normal]" not in shown
+
+
 def test_the_answer_can_wait_for_the_reader():
     app = opened("viewer")
     assert "Likely" in text(app)

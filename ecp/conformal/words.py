@@ -11,4 +11,4 @@ def some(items: Sequence[Any], most: int = 5) -> str:
 
 
 def count(number: float, noun: str) -> str:
-    return f"{round(number, 1):,.10g} {noun}{'s' * (number != 1)}"
+    return f"{round(number, 1):,.10g} {noun}{'' if number == 1 else 's'}"
