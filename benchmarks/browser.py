@@ -12,7 +12,7 @@ import psutil
 from benchmarks.simulated import SIZES, stored_run
 from benchmarks.timing import seconds, show
 from ecp import open_run
-from ecp.conformal.aggregators import AGGREGATORS
+from ecp.conformal.aggregators import AGGREGATORS, mean
 from ecp.conformal.guarantees import GUARANTEES
 from ecp.ui.navigation import PAGES
 from tests.browser.driving import browsing, serving, settled
@@ -85,7 +85,7 @@ def explore(browser, name, address, server, yardstick, opening):
     run = open_run(name)
     peers = {
         "stored_figure": yardstick,
-        "averaging": seconds(lambda: np.mean([s[run.held_out] for s in run.scores], axis=0)),
+        "averaging": seconds(lambda: mean([s[run.held_out] for s in run.scores])),
     }
     pills = [page.get_by_role("button", name=title, exact=True) for title in list(run.titles.values())[:2]]
     show(f"{name}, changing members", statistics.median(until_redrawn(page, pill.click) for pill in pills * 2), **peers)

@@ -19,7 +19,7 @@ from ecp.ui.view import answer, chart, current, gather, table
 MOST_PINS = 5
 
 view = current()
-run, alpha = view.run, view.alpha
+run, alpha, mine = view.run, view.alpha, view.evaluation
 
 
 def differences(rows: list[dict[str, object]], key: str = "differences") -> None:
@@ -34,7 +34,7 @@ rows = gather(
     lambda one: cache.remember(
         run,
         ("compared", one, view.settings, alpha),
-        lambda: compared(cache.evaluation(run, one), view.evaluation, alpha),
+        lambda: compared(cache.evaluation(run, one), mine, alpha),
     ),
     differences,
 )

@@ -18,7 +18,7 @@ from ecp.runs.settings import Settings
 from ecp.runs.storage import open_run
 
 T = TypeVar("T")
-BUDGET, SMALLEST = 700 << 20, 1 << 20  # bytes
+BUDGET, SMALLEST = 550 << 20, 1 << 20  # bytes
 
 _lock = Condition()
 _results: LRUCache[Hashable, Any] = LRUCache(BUDGET, lambda value: min(BUDGET, getattr(value, "nbytes", 0) + SMALLEST))
