@@ -2,6 +2,7 @@
 
 import os
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -35,6 +36,8 @@ class Workers:
     def _local(self, work: Callable[..., R], tasks: Sequence[T], shared: tuple[Any, ...]) -> Iterator[R]:
         from joblib import Parallel, cpu_count, delayed, parallel_config
 
+        # joblib takes the loading of torch for a memory leak, and replaces the worker between tasks. No work is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         with parallel_config("loky", inner_max_num_threads=1, initializer=_die_with, initargs=(os.getpid(),)):
             parallel = Parallel(self.jobs or min(cpu_count(), 8), return_as="generator", batch_size=1)
             yield from parallel(delayed(work)(task, *shared) for task in tasks)

@@ -6,6 +6,7 @@ from types import ModuleType
 
 import numpy as np
 import pytest
+from joblib.externals.loky import get_reusable_executor
 
 from ecp import evaluate_run, open_run
 from ecp.conformal.ranking import ranking_quality
@@ -119,3 +120,9 @@ def test_five_seeds_cannot_give_a_p_below_a_sixteenth(ecp):
     assert "cannot fall below 0.0625" in printed
     assert "(0.350)" in printed
     assert next(line for line in printed.splitlines() if line.startswith("br-lr")).endswith("0.0625")
+
+
+def test_training_the_defaults_warns_of_nothing(ecp, table, recwarn):
+    get_reusable_executor().shutdown()  # fresh workers, which have yet to load torch
+    ecp("train", table, "--out", "quiet", "--copies", 1, "--jobs", 2)
+    assert [str(warning.message) for warning in recwarn if warning.category is UserWarning] == []
