@@ -51,11 +51,12 @@ def test_one_table_may_hold_several_models(ecp, frames, layout):
 
 
 @pytest.mark.parametrize("stacked", [True, False])
-def test_one_npz_file_may_hold_several_models_and_their_labels(ecp, frames, stacked):
+@pytest.mark.parametrize("labels", ["all.npz", "truth.csv"])
+def test_one_npz_file_may_hold_several_models_and_their_labels(ecp, frames, stacked, labels):
     first, second, truth = frames
     scores = {"scores": [first, second]} if stacked else {"resnet": first, "vit": second}
     np.savez("all.npz", labels=truth.astype(float), ids=first.index.tolist(), label_names=NAMES, **scores)
-    ecp("import", "all.npz", "--labels", "all.npz", "--out", "mine")
+    ecp("import", "all.npz", "--labels", labels, "--out", "mine")
     assert len(open_run("mine").members) == 2
     assert_imported(frames)
 
@@ -175,3 +176,11 @@ def test_classes_make_a_single_label_run(ecp, shared):
         found = ecp("evaluate", "cifar", "--guarantee", guarantee, "--resplits", 20, "--json")
         assert found[metric] == pytest.approx(0.9, abs=0.005)
         assert 0 < found["observed_unconfidence"] < found["observed_fuzziness"] < 0.2
+
+
+@pytest.mark.parametrize("spelling", ["{}", "prob_{}", "{}_score"])
+def test_one_chosen_label_takes_no_other_label_s_scores(ecp, frames, spelling):
+    frames[0].rename(columns=spelling.format).to_csv("first.csv")
+    ecp("import", "first.csv", "--labels", "truth.csv", "--label-columns", "Mass", "--out", "mine")
+    assert (list(open_run("mine").titles), open_run("mine").vocabulary.ids) == (["first"], ["Mass"])
+    assert_imported(frames[::2])

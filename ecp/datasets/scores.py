@@ -189,7 +189,8 @@ def _columns(sheet: Sheet, names: list[str], labels: list[str]) -> dict[str, lis
         words[1:]: label for label in labels if len(words := _words(label)) > 1 and re.fullmatch(_TRUTH_WORDS, words[0])
     }
     spellings |= {_words(label): label for label in labels}
-    if len(labels) == 1:  # its one column of scores need not name it
+    if len(labels) == 1 and not any(set(words) <= set(_words(name)) for words in spellings for name in names):
+        # A lone label that no column names takes those that are called scores.
         spellings |= {(word,): labels[0] for name in names for word in _words(name) if re.fullmatch(_SCORE_WORDS, word)}
     exact, models = set(labels), defaultdict[str, dict[str, str]](dict)
     for name in names:

@@ -57,8 +57,11 @@ def read_imported(paths: list[Path], label_file: Path, options: Options) -> tupl
     sheet = read_sheet(label_file)
     roles = assign_roles(sheet, options, features=False)
     dataset = table_dataset(label_file.stem, sheet, options, features=False)
-    if len(roles.labels) == 1:
-        dataset = _with_scored_classes(dataset, score_labels(paths[0]))
+    if roles.labels != dataset.vocabulary.ids:
+        dataset = _with_unseen_classes(dataset, score_labels(paths[0]))
+    elif len(roles.labels) == 1 and sorted(score_labels(paths[0])) == ["0", "1"]:  # the models score two classes
+        labels = np.hstack([~dataset.labels, dataset.labels])
+        dataset = replace(dataset, labels=labels, vocabulary=Vocabulary.plain(["0", "1"]))
     if any(path.samefile(label_file) for path in paths):
         dataset = replace(
             dataset,
@@ -100,14 +103,8 @@ def _rows(ids: list[str], scored: ScoreFiles, source: str) -> Ints:
     ]
 
 
-def _with_scored_classes(dataset: Dataset, offered: list[str]) -> Dataset:
-    """A label that the models score but no row has is still a label: one that cannot be ruled out.
-
-    One column of 0 and 1 holds two classes where the models score both.
-    """
-    if dataset.labels.shape[1] == 1 and sorted(offered) == ["0", "1"]:
-        labels = np.hstack([~dataset.labels, dataset.labels])
-        return replace(dataset, labels=labels, vocabulary=Vocabulary.plain(["0", "1"]))
+def _with_unseen_classes(dataset: Dataset, offered: list[str]) -> Dataset:
+    """A label that the models score but no row has is still a label: one that cannot be ruled out."""
     known = {key(label): place for place, label in enumerate(dataset.vocabulary.ids)}
     if not known.keys() < set(map(key, offered)):
         return dataset
