@@ -56,18 +56,20 @@ class Table(NamedTuple):
         # Most labels are rare. Comparing them all with their first score, then their second, beats searching each.
         sizes = np.diff(self.starts, append=len(self.scores)) - 1
         order = np.argsort(-sizes, kind="stable")
-        sizes, firsts, common = sizes[order], self.starts[order] + 1, np.count_nonzero(sizes > FEW)
+        back, common = np.argsort(order), np.count_nonzero(sizes > FEW)
+        sizes, firsts = sizes[order], self.starts[order] + 1
         searched = [self.scores[first : first + size] for first, size in zip(firsts, sizes[:common], strict=False)]
-        steps = [self.scores[firsts[common:][sizes[common:] > k] + k, None] for k in range(min(FEW, sizes[0]))]
+        rare = sizes[common:]
+        steps = [self.scores[firsts[common:][rare > k] + k, None] for k in range(rare.max(initial=0))]
         ranks: Ints = np.empty(scores.shape, np.min_scalar_type(sizes[0]))
         for rows in blocks(len(scores), scores.shape[1], cells=1 << 19):
             columns = scores[rows].T[order]
             found = np.zeros(columns.shape, ranks.dtype)
             for rank, known, column in zip(found, searched, columns, strict=False):
                 rank[:] = known.searchsorted(column, "right")
-            for step in filter(len, steps):
+            for step in steps:
                 found[common : common + len(step)] += (columns[common : common + len(step)] >= step).view(np.uint8)
-            ranks[rows] = found[np.argsort(order)].T
+            ranks[rows] = found[back].T
         return ranks
 
     def p_values(self, scores: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """Depthwise convolutions whose gradients are quick in bfloat16 on a CPU.
 
-There torch is fast only for a stride of 1 and weights of 3 × 3. The others took half of EfficientNet's training time.
+There torch is fast only for a stride of 1 and weights of 3 × 3. EfficientNet and ConvNeXt have many of the others.
 """
 
 from typing import Any
