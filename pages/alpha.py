@@ -4,7 +4,7 @@ import math
 
 import streamlit as st
 
-from ecp.evaluation.verdicts import expected_band, headline
+from ecp.evaluation.verdicts import expected_bands, headline
 from ecp.figures.coverage import coverage_over_alpha, metrics_over_alpha
 from ecp.ui import cache, link, sidebar
 from ecp.ui.text import plain
@@ -13,8 +13,8 @@ from ecp.wording import count, percent, share
 
 view = current()
 run, alpha, evaluation = view.run, view.alpha, view.evaluation
-curve = cache.curve(run, view.settings)
-bands = cache.remember(run, ("bands", view.settings), lambda: [expected_band(evaluation, a) for a in curve.alphas])
+curve = cache.curve(run, view.settings, ("micro_f1", "sample_f1"))
+bands = cache.remember(run, ("bands", view.settings), lambda: expected_bands(evaluation))
 
 stricter = curve.alpha_nearest(alpha / 2)
 cost = f"; {percent(curve.target_at(stricter))} takes {curve.at(stricter, 'set_size'):.1f}" if stricter < alpha else ""

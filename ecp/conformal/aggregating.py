@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ecp.conformal import combining
 from ecp.conformal.aggregators import AGGREGATORS
-from ecp.conformal.arrays import Floats, Members, Params, nest, unnest
+from ecp.conformal.arrays import Floats, Ints, Members, Params, nest, unnest
 from ecp.conformal.base import BaseEnsemble, Order
 from ecp.conformal.inputs import GroupsLike, LabelsLike, ScoresLike, check_name, read_scores, read_strata
 from ecp.conformal.splits import random_parts
@@ -114,13 +114,19 @@ class AggregatingModel(BaseEnsemble, ABC):
 
     def calibrate_combined(self, combined: Floats, truth: Truth) -> Self:
         """As `calibrate`, for what `combine` gave."""
+        return self._calibrate_strata(combined, truth, lambda scores, own, _: self._calibrated(scores, own))
+
+    def _calibrate_strata(
+        self, combined: Floats, truth: Truth, calibrate: Callable[[Floats, Truth, Ints | slice], Params]
+    ) -> Self:
+        """Takes over what `calibrate` gives for each stratum's scores, truth and rows."""
         state = self._without_strata() | {"examples": truth.examples}
         if truth.strata is None:
-            state |= self._calibrated(combined, truth)
+            state |= calibrate(combined, truth, slice(None))
         else:
             for name, rows in truth.strata.rows_by_name().items():
                 own = replace(truth.take(rows), strata=None)
-                state |= nest(_prefix(name), self._calibrated(combined[rows], own) | {"examples": own.examples})
+                state |= nest(_prefix(name), calibrate(combined[rows], own, rows) | {"examples": own.examples})
         self.state = state
         return self
 

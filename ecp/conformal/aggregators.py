@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ecp.conformal.arrays import Bools, Floats, Members, Params, blocks, nest, segment_starts, unnest
+from ecp.conformal.arrays import Bools, Floats, Ints, Members, Params, blocks, nest, segment_starts, unnest
 from ecp.conformal.ranking import ranking_quality
-from ecp.conformal.stacking import learn_scale, learn_stack, log_odds, sigmoid, stack
+from ecp.conformal.stacking import learn_scale, learn_stack, log_odds, sigmoid, stack, stack_of_labels
 from ecp.conformal.table import Ranker, Table, segment_order
 from ecp.conformal.truth import Truth
 
@@ -32,6 +32,8 @@ class Aggregator:
     """Whether the result is a rank within its label, which says nothing across labels."""
     gives_probabilities: bool = False
     """Whether the result is a calibrated probability, whatever the members' scales."""
+    of_labels: Callable[[Params, Ints], Params] | None = None
+    """Narrows what was learned to some labels. Only for one whose result for a cell depends on no other label."""
 
 
 def majority(count: int) -> int:
@@ -48,7 +50,9 @@ def quorum_value(values: list[NDArray[Any]], weights: NDArray[Any], quorum: floa
         return _kth_largest(values, math.ceil(quorum))
     best = np.zeros_like(values[0])
     support, ballot = np.empty((2, *best.shape), weights.dtype)
-    for value in values:
+    yes_or_no = best.dtype == np.uint8 and all(value.max(initial=0) <= 1 for value in values)
+    candidates: list[Any] = [np.uint8(1)] if yes_or_no else values
+    for value in candidates:
         support[:] = 0
         for other, weight in zip(values, weights, strict=True):
             support += weight if other is value else np.multiply((other >= value).view(np.uint8), weight, out=ballot)
@@ -144,12 +148,34 @@ def _vote(members: Members, params: Params) -> Floats:
     return combined
 
 
+def _weights_of_labels(params: Params, labels: Ints) -> Params:
+    """Narrows weights that differ by label, if there are any."""
+    if "weights" not in params or params["weights"].ndim == 1:
+        return params
+    return params | {"weights": params["weights"][:, labels]}
+
+
+def _vote_of_labels(params: Params, labels: Ints) -> Params:
+    narrowed = _weights_of_labels(params, labels) | {"examples": params["examples"][labels]}
+    for member in map(str, range(len(params["weights"]))):
+        narrowed |= nest(member, Table(**unnest(member, params)).take(labels)._asdict())
+    return narrowed
+
+
 AGGREGATORS = {
-    "mean": Aggregator("The average of the members' scores.", mean),
-    "weighted-mean": Aggregator("An average that trusts the better members more.", _weighted_mean, _learn_weights),
-    "vote": Aggregator("A majority vote of the members.", _vote, _learn_vote, ranks=True),
-    "weighted-vote": Aggregator("A vote in which better members count more.", _vote, _learn_weighted_vote, ranks=True),
+    "mean": Aggregator("The average of the members' scores.", mean, of_labels=_weights_of_labels),
+    "weighted-mean": Aggregator(
+        "An average that trusts the better members more.", _weighted_mean, _learn_weights, of_labels=_weights_of_labels
+    ),
+    "vote": Aggregator("A majority vote of the members.", _vote, _learn_vote, ranks=True, of_labels=_vote_of_labels),
+    "weighted-vote": Aggregator(
+        "A vote in which better members count more.", _vote, _learn_weighted_vote, ranks=True, of_labels=_vote_of_labels
+    ),
     "stack": Aggregator(
-        "A small model that has learned how to mix the members.", stack, learn_stack, gives_probabilities=True
+        "A small model that has learned how to mix the members.",
+        stack,
+        learn_stack,
+        gives_probabilities=True,
+        of_labels=stack_of_labels,
     ),
 }

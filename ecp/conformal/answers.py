@@ -37,7 +37,7 @@ class Answers:
         """
         if self.ruled_in is None:
             return self
-        cleared = None if self.cleared is None else self.cleared & ~self.ruled_in[:, abnormal].any(axis=1)
+        cleared = None if self.cleared is None else self.cleared & ~(self.ruled_in & abnormal).any(axis=1)
         return replace(self, sets=self.sets | self.ruled_in, cleared=cleared)
 
     def words(self, row: int) -> NDArray[np.str_]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -38,6 +39,14 @@ def each_block(work: Callable[[slice], T], count: int, width: int, cells: int) -
         return list(chain.from_iterable(pool.map(lambda share: list(map(work, share)), shares)))
 
 
+@contextmanager
+def short_buffers() -> Iterator[None]:
+    """Speeds up broadcasting within it. With its usual buffers, NumPy copies a broadcast row for every few rows."""
+    with np.errstate():  # which puts the buffers' size back
+        np.setbufsize(256)
+        yield
+
+
 def transposed(array: NDArray[Any]) -> NDArray[Any]:
     """A contiguous transpose, copied in tiles that stay in cache."""
     columns = np.empty(array.shape[::-1], array.dtype)
@@ -49,6 +58,16 @@ def transposed(array: NDArray[Any]) -> NDArray[Any]:
 def segment_starts(sizes: Ints) -> Ints:
     """Where each of some consecutive segments of these sizes begins."""
     return np.cumsum(sizes) - sizes
+
+
+def concatenated_ranges(starts: Ints, lengths: Ints) -> Ints:
+    """Returns the numbers from each start on, as many as its length.
+
+    Examples:
+        >>> concatenated_ranges(np.array([5, 0]), np.array([2, 3])).tolist()
+        [5, 6, 0, 1, 2]
+    """
+    return np.arange(lengths.sum()) + np.repeat(starts - segment_starts(lengths), lengths)
 
 
 def nest(prefix: str, params: Params) -> Params:

@@ -3,9 +3,21 @@
 import numpy as np
 
 from ecp.conformal.aggregators import AGGREGATORS
-from ecp.conformal.arrays import Bools, Floats, Members, Params, each_block, nest, unnest
+from ecp.conformal.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    Members,
+    Params,
+    each_block,
+    nest,
+    segment_starts,
+    short_buffers,
+    unnest,
+)
 from ecp.conformal.scales import share_one_scale
-from ecp.conformal.stacking import are_probabilities, learn_stack, stack
+from ecp.conformal.stacking import are_probabilities, learn_stack, stack, stack_of_labels
+from ecp.conformal.truth import Truth
 from ecp.errors import SettingError
 
 
@@ -44,15 +56,44 @@ def combine(aggregator: str, learned: Params, members: Members) -> Floats:
     chosen, params, to_probability = AGGREGATORS[aggregator], unnest("aggregator", learned), unnest("map", learned)
 
     def block(rows: slice) -> Floats:
-        combined = chosen.combine(_rescaled([member[rows] for member in members], learned), params)
-        return stack([combined], to_probability) if to_probability else combined
+        with short_buffers():
+            combined = chosen.combine(_rescaled([member[rows] for member in members], learned), params)
+            return stack([combined], to_probability) if to_probability else combined
 
     if len(members) == 1 and not params and not to_probability:
         return members[0]
-    cells = 1 << 20 if chosen.ranks else 1 << 16  # ranking makes many calls for each block
+    cells = 1 << 21 if chosen.ranks else 1 << 17  # ranking makes many calls for each block
     combined: Floats = np.empty(members[0].shape, block(slice(0)).dtype)
     each_block(lambda rows: np.copyto(combined[rows], block(rows)), len(combined), combined.shape[1], cells)
     return combined
+
+
+def combine_true_cells(aggregator: str, learned: Params, members: Members, truth: Truth) -> Floats:
+    """Returns what `combine` gives in the true cells, without combining the others. It takes `Aggregator.of_labels`.
+
+    Labels with about as many true cells are combined together, as a matrix that holds each one's cells in a column.
+    """
+    counts = np.bincount(truth.columns, minlength=truth.labels.shape[1])
+    by_label, starts = np.argsort(truth.columns, kind="stable"), segment_starts(counts)
+    magnitudes = np.digitize(counts, 8 ** np.arange(8))
+    combined = np.empty(len(by_label), combine(aggregator, learned, [member[:0] for member in members]).dtype)
+    for magnitude in np.unique(magnitudes[counts > 0]):
+        labels = np.flatnonzero(magnitudes == magnitude)
+        turns = np.arange(counts[labels].max())[:, None] % counts[labels]
+        cells = by_label[starts[labels] + turns]
+        scores = [member[truth.rows[cells], labels] for member in members]
+        combined[cells] = combine(aggregator, _of_labels(aggregator, learned, labels), scores)
+    return combined
+
+
+def _of_labels(aggregator: str, learned: Params, labels: Ints) -> Params:
+    """Narrows each step of `combine` to some labels."""
+    narrow = AGGREGATORS[aggregator].of_labels
+    assert narrow
+    narrowed = nest("aggregator", narrow(unnest("aggregator", learned), labels))
+    for step in {key.removesuffix(".slopes") for key in learned if key.endswith(".slopes")} - {"aggregator"}:
+        narrowed |= nest(step, stack_of_labels(unnest(step, learned), labels))
+    return narrowed
 
 
 def check_votes(votes: int, members: int) -> None:

@@ -9,7 +9,7 @@ from ecp.conformal import combining
 from ecp.conformal.aggregating import AggregatingModel
 from ecp.conformal.aggregators import AGGREGATORS
 from ecp.conformal.arrays import Bools, Floats, Ints, Members, Params, blocks, each_block, nest
-from ecp.conformal.guarantees import GUARANTEES, Guarantee, PerLabel
+from ecp.conformal.guarantees import GUARANTEES, Guarantee, PerCase, PerLabel
 from ecp.conformal.inputs import GroupsLike, Names, ScoresLike, check_alpha, check_name, label_column
 from ecp.conformal.method import SetMethod
 from ecp.conformal.strata import Strata
@@ -211,23 +211,28 @@ class ConformalEnsemble(AggregatingModel, SetMethod):
         return self.promise.needs_tuning
 
     def _learn(self, members: Members, truth: Truth) -> Params:
-        aggregator, promise = AGGREGATORS[self.aggregator], GUARANTEES[self.guarantee]()
+        aggregator, promise = AGGREGATORS[self.aggregator], GUARANTEES[self.guarantee]
         learned = combining.learn_combining(self.aggregator, members, truth.labels, self.votes)
-
-        def probabilities(rows: slice) -> Floats:
-            return combining.combine(self.aggregator, learned, [member[rows] for member in members])
-
-        learned |= promise.tune(truth, probabilities if aggregator.gives_probabilities else None)
         compares_ranks = aggregator.ranks and not promise.for_each_label
         if compares_ranks or (
             promise.needs_probabilities and not combining.combines_to_probabilities(self.aggregator, members)
         ):
             learned |= combining.learn_probability_map(self.aggregator, learned, members, truth.labels)
-        return learned
+        return learned | self.learn_guarantee(learned, members, truth)
+
+    def learn_guarantee(self, learned: Params, members: Members, truth: Truth) -> Params:
+        """Learns from tuning rows what the guarantee needs, given what was `learned` for combining the members."""
+
+        def probabilities(rows: slice) -> Floats:
+            return combining.combine(self.aggregator, learned, [member[rows] for member in members])
+
+        usable = AGGREGATORS[self.aggregator].gives_probabilities
+        return GUARANTEES[self.guarantee]().tune(truth, probabilities if usable else None)
 
     def _calibrated(self, combined: Floats, truth: Truth) -> Params:
         state = nest("table", self.promise.table(combined, truth)._asdict())
-        if len(combined) and self.promise.divisor(combined[:0]) is not None:
+        divides_by_case = np.ndim(self.promise.divisor(combined[:0])) == 2
+        if len(combined) and divides_by_case:
             state["typical"] = combined[:: max(1, combined.size >> 20)].mean(axis=0)
         if self._critical_columns:
             state |= nest("critical", self._own_promise.table(combined, truth)._asdict())
@@ -262,6 +267,16 @@ class ConformalEnsemble(AggregatingModel, SetMethod):
         own = self.label_alphas(alpha)
         thresholds = self._own_promise.thresholds(self._table("critical"), np.nan_to_num(own, nan=alpha))
         return np.where(np.isnan(own), np.inf, thresholds)
+
+
+def guarantee_combining_alike(aggregator: str, guarantee: str) -> str:
+    """Names the first guarantee under which an aggregator surely gives the same combined scores as under this one."""
+    chosen, promise = AGGREGATORS[aggregator], GUARANTEES[guarantee]
+    if chosen.ranks and not promise.for_each_label:
+        return PerCase.name
+    if promise.needs_probabilities and not chosen.gives_probabilities:
+        return guarantee
+    return PerLabel.name
 
 
 def critical_columns(critical: Critical, names: Names | None, width: int) -> dict[int, float | None]:

@@ -14,6 +14,7 @@ from ecp.conformal.arrays import Bools, Floats, Ints, Params
 from ecp.conformal.confidence import betting_table, binomial_bounds, confident_rank, one_of_each
 from ecp.conformal.inputs import check_name
 from ecp.conformal.table import Table
+from ecp.conformal.taken_rows import row_totals
 from ecp.conformal.truth import Truth
 
 Probabilities = Callable[[slice], Floats]
@@ -123,11 +124,18 @@ class PerLabel(Guarantee):
     for_each_label = counts_misses = True
 
     def calibrate(self, combined: Floats, truth: Truth) -> Table:
-        scores, width = truth.true_scores(combined), truth.labels.shape[1]
-        if self.confidence and truth.groups is not None:
-            drawn = one_of_each(truth.units[truth.rows] * width + truth.columns, self.seed)
-            return Table.build(scores[drawn], np.ones(len(drawn)), truth.columns[drawn], width)
-        return Table.build(scores, truth.label_weights, truth.columns, width)
+        weights = self.cell_weights(truth)
+        kept = weights > 0
+        scores = truth.true_scores(combined)[kept]
+        return Table.build(scores, weights[kept], truth.columns[kept], truth.labels.shape[1])
+
+    def cell_weights(self, truth: Truth) -> Floats:
+        """What each true cell weighs in calibration. With a confidence, one drawn row stands for its group."""
+        if not self.confidence or truth.groups is None:
+            return truth.label_weights
+        weights = np.zeros(len(truth.rows))
+        weights[one_of_each(truth.units[truth.rows] * truth.labels.shape[1] + truth.columns, self.seed)] = 1
+        return weights
 
     def trials(self, covered: Bools, truth: Truth) -> Trials:
         return Trials(covered, truth.label_weights / truth.examples[truth.columns], truth.rows)
@@ -165,12 +173,12 @@ class PerCase(Guarantee):
         return min(({"crowding": np.array([crowding])} for crowding in self.CROWDINGS), key=log_set_size)
 
     def divisor(self, combined: Floats) -> Floats | None:
-        return self._crowded(combined, _row_totals(combined)) if "crowding" in self.learned else None
+        return self._crowded(combined, row_totals(combined)) if "crowding" in self.learned else None
 
     def calibrate(self, combined: Floats, truth: Truth) -> Table:
         scores = truth.true_scores(combined)
         if "crowding" in self.learned:
-            scores = scores / self._crowded(scores, _row_totals(combined)[truth.rows, 0])
+            scores = scores / self._crowded(scores, row_totals(combined)[truth.rows, 0])
         if self.confidence:
             units, spread = truth.units[truth.rows], self.USUAL_SPREAD * self.unit_count(truth)
             return betting_table(scores, truth.case_weights, units, spread, self.confidence, self.seed)
@@ -200,7 +208,7 @@ class Balanced(Guarantee):
         The cap is what the guarantee pays for the unseen test unit. It is held to 1% of the tuning weight, so that one
         very rare label cannot force every label into every set.
         """
-        examples = np.maximum(truth.labels.sum(axis=0), self.FEWEST_EXAMPLES)
+        examples = np.maximum(np.bincount(truth.columns, minlength=truth.labels.shape[1]), self.FEWEST_EXAMPLES)
         prevalence = examples / max(len(truth.labels), self.FEWEST_EXAMPLES)
         weights = truth.unit_totals(1 / prevalence[truth.columns])
         weights = weights[weights > 0] if weights.any() else np.ones(1)
@@ -265,8 +273,3 @@ def guarantee_named(name: str) -> type[Guarantee]:
     aliases = {kind.single_label_name: kind for kind in GUARANTEES.values() if kind.single_label_name}
     check_name("guarantee", name, GUARANTEES | aliases)
     return (GUARANTEES | aliases)[name]
-
-
-def _row_totals(probabilities: Floats) -> Floats:
-    """Each case's expected number of labels. Contiguous rows add up in one order, so equal rows get equal totals."""
-    return np.ascontiguousarray(probabilities).sum(axis=-1, keepdims=True)

@@ -71,6 +71,11 @@ def stack(members: Members, params: Params) -> Floats:
     return sigmoid(total)
 
 
+def stack_of_labels(params: Params, labels: Ints) -> Params:
+    """The model from `learn_stack` for some of its labels."""
+    return params | {"slopes": params["slopes"][:, labels], "intercepts": params["intercepts"][labels]}
+
+
 def _sample(members: Members, scales: Floats, labels: Bools) -> tuple[Ints, Ints, Floats]:
     """Cells in order of their label, with weights that undo the sampling.
 

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ecp.conformal.arrays import Floats, Ints, blocks, segment_starts
+from ecp.conformal.arrays import Floats, Ints, blocks, concatenated_ranges, segment_starts
 
 FEW = 64
 """Up to this many calibration scores are quicker to compare with than to search."""
@@ -55,6 +55,12 @@ class Table(NamedTuple):
     def segments(self) -> list[slice]:
         """Where each segment stands."""
         return [slice(*ends) for ends in pairwise([*self.starts.tolist(), len(self.scores)])]
+
+    def take(self, segments: Ints) -> "Table":
+        """The table of some of its segments."""
+        lengths = self.sizes[segments] + 1
+        places = concatenated_ranges(self.starts[segments], lengths)
+        return Table(self.scores[places], self.p[places], segment_starts(lengths))
 
     def ranks(self, scores: Floats) -> Ints:
         """How many calibration scores are at or below each of the (n, L) scores."""

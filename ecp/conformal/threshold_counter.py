@@ -2,7 +2,10 @@
 
 import numpy as np
 
-from ecp.conformal.arrays import Floats, Ints
+from ecp.conformal.arrays import Floats, Ints, blocks, short_buffers
+
+STEP_COST, TAKING_COST = 1.3, 16
+"""In comparisons of a score with a threshold: counting one that repeats, and taking a label out of its rows."""
 
 
 class ThresholdCounter:
@@ -15,38 +18,46 @@ class ThresholdCounter:
         thresholds: (K, L), or (K, 1) where all labels share them.
     """
 
-    SHARED_STEPS = 5
-
     def __init__(self, thresholds: Floats) -> None:
         self._thresholds, self._dtype = thresholds, np.min_scalar_type(len(thresholds))
-        self._steps: list[tuple[Floats, Ints]] = []
         self._others: Ints | None = None
-        if len(thresholds) <= 4 * self.SHARED_STEPS or thresholds.shape[1] == 1:
+        if len(thresholds) <= TAKING_COST or thresholds.shape[1] == 1:
             return
-        left = thresholds > -np.inf
-        self._always = np.count_nonzero(~left, axis=0).astype(self._dtype)
-        for _ in range(self.SHARED_STEPS):
-            lowest = np.where(left, thresholds, np.inf).min(axis=0)
-            self._steps.append((lowest, np.count_nonzero(left & (thresholds == lowest), axis=0).astype(self._dtype)))
-            left &= thresholds > lowest
-        if left.any(axis=0).mean() < 0.75:
-            self._others = np.flatnonzero(left.any(axis=0))
+        steps, repeats = _distinct(thresholds)
+        unfinished = np.isfinite(steps).mean(axis=1)
+        costs = STEP_COST * np.arange(len(steps)) + unfinished * (TAKING_COST + len(thresholds))
+        if costs.min() < len(thresholds):
+            shared = int(costs.argmin())
+            self._always = np.count_nonzero(np.isneginf(thresholds), axis=0).astype(self._dtype)
+            self._steps, self._repeats = steps[:shared, None], repeats[:shared, None].astype(self._dtype)
+            self._others = np.flatnonzero(np.isfinite(steps[shared]))
             self._thresholds = thresholds.take(self._others, axis=1)
 
     def count(self, scores: Floats) -> Ints:
         """Returns the count for each of the (n, L) scores."""
-        if self._others is None:
-            return self._count_each(scores)
-        counts = np.tile(self._always, (len(scores), 1))
-        for threshold, repeats in self._steps:
-            counts += (scores >= threshold).view(np.uint8) * repeats
-        counts[:, self._others] = self._count_each(scores.take(self._others, axis=1))
+        with short_buffers():
+            if self._others is None:
+                return self._count_each(scores)
+            reached = (scores >= self._steps).view(np.uint8) * self._repeats
+            counts = reached.sum(axis=0, dtype=self._dtype) + self._always
+            counts[:, self._others] = self._count_each(scores.take(self._others, axis=1, mode="wrap"))
         return counts
 
     def _count_each(self, scores: Floats) -> Ints:
-        counts, reached = np.zeros(scores.shape, self._dtype), np.empty(scores.shape, bool)
-        with np.errstate():  # which puts the buffer's size back
-            np.setbufsize(256)  # with a larger one, NumPy copies the thresholds for every few rows
-            for threshold in self._thresholds:
-                counts += np.greater_equal(scores, threshold, out=reached).view(np.uint8)
+        counts = np.zeros(scores.shape, self._dtype)
+        for some in blocks(len(self._thresholds), scores.size, cells=1 << 19):
+            counts += (scores >= self._thresholds[some, None]).view(np.uint8).sum(axis=0, dtype=self._dtype)
         return counts
+
+
+def _distinct(thresholds: Floats) -> tuple[Floats, Ints]:
+    """Each label's distinct finite thresholds in order and then inf, (K + 1, L), and how often each stands."""
+    ordered = np.sort(thresholds, axis=0)
+    finite = np.isfinite(ordered)
+    is_new = finite & (ordered != np.vstack([np.full_like(ordered[:1], np.nan), ordered[:-1]]))
+    places = (is_new.cumsum(axis=0) - 1)[finite], np.nonzero(finite)[1]
+    steps = np.full((len(ordered) + 1, ordered.shape[1]), np.inf, ordered.dtype)
+    repeats = np.zeros(steps.shape, int)
+    steps[places] = ordered[finite]
+    np.add.at(repeats, places, 1)
+    return steps, repeats

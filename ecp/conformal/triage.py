@@ -86,7 +86,7 @@ class Triage(AggregatingModel):
 
     def abnormal(self, labels: Bools) -> Bools:
         """Whether each case has a label that counts, (n,)."""
-        return np.count_nonzero(labels[:, self.state["counted"]], axis=1) > 0
+        return np.asarray((labels & self.state["counted"]).any(axis=1))
 
     @property
     def cannot_clear(self) -> bool:
@@ -115,7 +115,7 @@ class Triage(AggregatingModel):
         learned["commonest"] = np.argsort(-truth.examples, kind="stable")[:MOST_LABELS]
         features, abnormal = (
             _case_features(combined, learned),
-            np.asarray(truth.labels[:, learned["counted"]].any(axis=1)),
+            np.asarray((truth.labels & learned["counted"]).any(axis=1)),
         )
         own_weights = len(learned["commonest"])
         centre, penalty = np.r_[0, 1, np.zeros(own_weights)], np.r_[0.1, 1, np.full(own_weights, PENALTY)]

@@ -18,11 +18,13 @@ from ecp.conformal.strata import Strata
 from ecp.conformal.taken_rows import owned_bytes, taken_rows
 from ecp.conformal.triage import Triage
 from ecp.conformal.truth import Truth
+from ecp.evaluation.calibrations import Calibrations
 from ecp.evaluation.held_out import HeldOutScores, ScoredTriage
+from ecp.metrics.curves import OutcomeCurve
 from ecp.metrics.decisions import DecisionRates, decision_rates
 from ecp.metrics.diversity import false_p_values
 from ecp.metrics.reliability import score_metrics
-from ecp.metrics.sets import SetOutcomes, curve
+from ecp.metrics.sets import SetOutcomes
 
 
 class CalibratedSplit:
@@ -34,6 +36,7 @@ class CalibratedSplit:
         test: the places of the test rows among them.
         alphas: the ascending alphas of `curve`.
         truths: replaces the run's truth of those two parts, where a unit was drawn more than once.
+        calibrations: those of settings that differ only in their decisions, on the same rows.
     """
 
     def __init__(
@@ -43,6 +46,7 @@ class CalibratedSplit:
         test: Ints | slice,
         alphas: Sequence[float],
         truths: tuple[Truth, Truth] | None = None,
+        calibrations: Calibrations | None = None,
     ) -> None:
         self.tuned, self.run, self.settings = tuned, tuned.run, tuned.settings
         self.alphas = [check_alpha(alpha) for alpha in alphas]
@@ -52,25 +56,26 @@ class CalibratedSplit:
         """The run's rows that are tested."""
         self.calibration_rows: Ints = held_out[calibration]
         self.calibration_places, self._test_places = calibration, test
-        self._calibrated = tuned.calibrated(taken_rows(tuned.combined, calibration), self.calibration)
+        self.calibrations = calibrations or Calibrations(tuned, calibration, self.calibration)
+        self._calibrated = self.calibrations.own(tuned.rule_in)
         self.model, self.rule_in = self._calibrated.model, self._calibrated.rule_in
-        self._test_scores = taken_rows(tuned.combined, test)
+        self._test_scores = tuned.shared.of(test)
         self._outcomes: dict[float, SetOutcomes] = {}
         self._last_sets: tuple[float, Bools] = 0, np.empty(0, bool)
 
     @cached_property
     def combined(self) -> Floats:
         """The combined scores of the test rows. On a fresh split they are a copy, which sets alone do without."""
-        return self.tuned.combined[..., self._test_places, :]
+        return self._test_scores[..., :, :]
 
     def combined_of(self, rows: Ints | slice) -> Floats:
         """Returns a copy of the combined scores of a few test rows."""
-        return self.tuned.combined[..., self.rows[rows] - self.run.held_out.start, :]
+        return self._test_scores[..., np.arange(len(self.rows))[rows], :]
 
     @property
     def calibration_scores(self) -> Floats:
         """The combined scores of the calibration rows."""
-        return self.tuned.combined[..., self.calibration_places, :]
+        return self.calibrations.scores[..., :, :]
 
     @property
     def metric(self) -> str:
@@ -78,15 +83,15 @@ class CalibratedSplit:
         return self.promise.metric
 
     @cached_property
-    def curve(self) -> list[SetOutcomes]:
+    def curve(self) -> OutcomeCurve:
         """The outcomes at each of `alphas`, from one pass."""
         levels = self._calibrated.levels(self._test_scores, self.alphas, self.truth.strata)
-        return curve(levels, len(self.alphas), self.truth, self.promise)
+        return OutcomeCurve(levels, len(self.alphas), self.truth, self.promise)
 
     def outcomes(self, alpha: float) -> SetOutcomes:
         """Compares the sets at one alpha with the truth."""
         if "curve" in vars(self) and alpha in self.alphas:
-            return self.curve[self.alphas.index(alpha)]
+            return self.curve.outcomes[self.alphas.index(alpha)]
         if alpha not in self._outcomes:
             self._outcomes[alpha] = SetOutcomes.of(self.sets(alpha), self.truth, self.promise)
         return self._outcomes[alpha]
@@ -177,7 +182,7 @@ class CalibratedSplit:
     @property
     def nbytes(self) -> int:
         """The memory that it holds of its own, for the cache."""
-        return owned_bytes(self.tuned.combined) + owned_bytes(self._test_scores) + self.truth.labels.size
+        return owned_bytes(self.calibrations.scores) + owned_bytes(self._test_scores) + self.truth.labels.size
 
     def metrics(self, alpha: float, of_scores: bool = True) -> dict[str, float]:
         """Returns every metric by its name. Without `of_scores`, the slow `score_metrics` are left out."""

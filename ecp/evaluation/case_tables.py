@@ -44,7 +44,7 @@ class Voter:
 
     def __init__(self, run: Run, settings: Settings) -> None:
         tuned, rows = TunedEnsemble(run, without_decisions(settings)), run.split(settings.split)[0]
-        self._model = tuned.calibrated(tuned.combined[..., rows, :], tuned.truth(rows)).model
+        self._model = tuned.calibrated(tuned.shared.of(rows), tuned.truth(rows)).model
         self._scores, self._strata = run.scores_of(settings, slice(None))[0], tuned.strata
 
     def keeps(self, alpha: float, rows: Ints | int) -> Bools:

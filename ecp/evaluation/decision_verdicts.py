@@ -55,7 +55,7 @@ def judge_decisions(evaluation: CalibratedSplit) -> DecisionVerdicts:
         name = "rule_in_false_alarms" if rule_in.false_alarms else "rule_in_precision"
         verdict, by_label = _judge_rule_in(evaluation, rule_in, getattr(evaluation.decisions, name))
         bound = "at most" if rule_in.false_alarms else "at least"
-        judged[name] = f"{bound} {percent(rule_in.false_alarms or rule_in.precision or 0)}", verdict
+        judged[name] = f"{bound} {percent(rule_in.rate)}", verdict
         sentences.append(_rule_in_sentence(evaluation, verdict, by_label))
     if triage:
         verdict = _judge_triage(evaluation, triage)

@@ -11,6 +11,7 @@ from ecp.conformal.arrays import Ints
 from ecp.conformal.truth import Truth
 from ecp.errors import SettingError
 from ecp.evaluation.calibrated_split import CalibratedSplit
+from ecp.evaluation.calibrations import Calibrations
 from ecp.evaluation.decision_verdicts import DecisionVerdicts, judge_decisions
 from ecp.evaluation.held_out import HeldOutScores
 from ecp.evaluation.resampling import CalibrationDraws, method_interval, resampled
@@ -28,6 +29,12 @@ class TunedEnsemble(HeldOutScores):
     def evaluate(self, alphas: Sequence[float] = ALPHAS, split: int | None = None) -> "Evaluation":
         """Evaluates on the settings' split, or on the split with this number."""
         return Evaluation(self, *self.run.split(self.settings.split if split is None else split), alphas)
+
+    def evaluate_for_menus(self, calibrations: Calibrations | None) -> "Evaluation":
+        """As `evaluate`, ready for any rate that menus offer. It reuses the `calibrations` of another such rate."""
+        calibration, test = self.run.split(self.settings.split)
+        calibrations = calibrations or Calibrations(self, calibration, self.truth(calibration), for_menus=True)
+        return Evaluation(self, calibration, test, ALPHAS, (calibrations.truth, self.truth(test)), calibrations)
 
     def resplit(self, alpha: float, number: int) -> "Evaluation":
         """Evaluates on a fresh split. Where the split is prescribed, it is a bootstrap draw within each part."""
@@ -58,8 +65,9 @@ class Evaluation(CalibratedSplit):
         test: Ints | slice,
         alphas: Sequence[float],
         truths: tuple[Truth, Truth] | None = None,
+        calibrations: Calibrations | None = None,
     ) -> None:
-        super().__init__(tuned, calibration, test, alphas, truths)
+        super().__init__(tuned, calibration, test, alphas, truths, calibrations)
         self.tuned: TunedEnsemble = tuned
         self._verdicts: dict[float, Verdict] = {}
         self._with_same_sets: Evaluation | None = None

@@ -8,11 +8,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from ecp.conformal.aggregating import AggregatingModel
+from ecp.conformal.aggregators import AGGREGATORS
 from ecp.conformal.arrays import Bools, Floats, Ints, Params
+from ecp.conformal.combined_on_demand import combined_on_demand
+from ecp.conformal.ensemble import ConformalEnsemble, guarantee_combining_alike
 from ecp.conformal.method import SetMethod
 from ecp.conformal.rule_in import RuleIn
 from ecp.conformal.strata import Strata
+from ecp.conformal.taken_rows import taken_rows
 from ecp.conformal.triage import Triage
 from ecp.conformal.truth import Truth
 from ecp.evaluation.aggregator_choice import build_method
@@ -24,13 +27,11 @@ Decider = TypeVar("Decider", RuleIn, Triage)
 
 def combining_part(settings: Settings) -> Settings:
     """Returns the settings without those that leave the combined scores as they are."""
+    guarantee = settings.guarantee
+    if settings.aggregator in AGGREGATORS:
+        guarantee = guarantee_combining_alike(settings.aggregator, guarantee)
     return Settings(
-        settings.models,
-        settings.size,
-        settings.aggregator,
-        settings.guarantee,
-        plain=settings.plain,
-        skip=settings.skip,
+        settings.models, settings.size, settings.aggregator, guarantee, plain=settings.plain, skip=settings.skip
     )
 
 
@@ -41,15 +42,42 @@ class CombinedScores:
         self._run, self._settings = run, combining_part(settings)
         untuned = build_method(self._settings, run.vocabulary.ids)
         self._model = untuned.tune_members(run.scores_of(settings, run.tuning), run.tuning_truth)
-        self.held_out = self._model.combine(run.scores_of(settings, run.held_out))
+        self._of_own_split: dict[int, Floats] = {}
         self._learned: dict[Hashable, Params] = {}
         self._case_scores: Floats | None = None
 
+    @cached_property
+    def held_out(self) -> Floats:
+        """The combined scores of all held-out rows."""
+        return self._model.combine(self._run.scores_of(self._settings, self._run.held_out))
+
+    def of(self, places: Ints | slice) -> Floats:
+        """Returns what reads like the combined scores of some held-out rows.
+
+        The two parts of the run's own split are combined apart, as the calibration rows' are seldom needed whole.
+        """
+        own_split = self._run.split()
+        if not isinstance(places, slice) or places not in own_split:
+            return taken_rows(self.held_out, places)
+        if (part := own_split.index(places)) not in self._of_own_split:
+            members = [member[places] for member in self._run.scores_of(self._settings, self._run.held_out)]
+            if part:
+                self._of_own_split[part] = self._model.combine(members)
+            else:
+                self._of_own_split[part] = combined_on_demand(self._model, members, self._run.held_truth(places))
+        return self._of_own_split[part]
+
     def tuned_method(self, untuned: SetMethod) -> SetMethod:
         """Gives a method what was learned here. The thesis's forms have no other settings, and so are shared whole."""
-        if isinstance(untuned, AggregatingModel) and isinstance(self._model, AggregatingModel):
-            return untuned.restored(self._model.state)
-        return self._model
+        if not (isinstance(untuned, ConformalEnsemble) and isinstance(self._model, ConformalEnsemble)):
+            return self._model
+        state = self._model.state
+        if untuned.guarantee == self._model.guarantee:
+            return untuned.restored(state)
+        if untuned.guarantee not in self._learned:
+            members = self._run.scores_of(self._settings, self._run.tuning)
+            self._learned[untuned.guarantee] = untuned.learn_guarantee(state, members, self._run.tuning_truth)
+        return untuned.restored(state | self._learned[untuned.guarantee])
 
     def tuned_decider(self, untuned: Decider, kind: Hashable) -> Decider:
         """Tunes on the tuning rows' combined scores, once for each `kind`: what is learned is the same at any rate."""
@@ -61,7 +89,8 @@ class CombinedScores:
     def case_scores(self, tuned: Triage) -> Floats:
         """Returns triage's score for each held-out case, as one column. It too is the same at any rate."""
         if self._case_scores is None:
-            self._case_scores = tuned.case_scores(self.held_out)[:, None]
+            parts = (tuned.case_scores(np.asarray(self.of(places))) for places in self._run.split())
+            self._case_scores = np.concatenate(list(parts))[:, None]
         return self._case_scores
 
 
@@ -91,12 +120,15 @@ class Calibration:
         """For each cell, how many of the ascending alphas keep it, (n, L)."""
         levels = self.model.levels(combined, alphas, strata)
         if (ruled_in := self.ruled_in(combined, strata)) is not None:
-            np.putmask(levels, ruled_in, len(alphas))
+            np.maximum(levels, ruled_in.view(np.uint8) * levels.dtype.type(len(alphas)), out=levels)
         return levels
 
     def sets(self, combined: Floats, alpha: float, strata: Strata | None) -> Bools:
         """Says whether each label is in each case's set, (n, L)."""
-        return self.levels(combined, [alpha], strata).view(bool)
+        sets = self.model.sets_combined(combined, alpha, strata)
+        if (ruled_in := self.ruled_in(combined, strata)) is not None:
+            sets |= ruled_in
+        return sets
 
 
 class HeldOutScores:
@@ -115,7 +147,7 @@ class HeldOutScores:
         self.strata = run.strata(settings.within)
         """Of all the run's rows."""
         self.shared = shared or CombinedScores(run, settings)
-        self.model, self.combined = self.shared.tuned_method(untuned), self.shared.held_out
+        self.model = self.shared.tuned_method(untuned)
         self.rule_in = rule_in and self.shared.tuned_decider(rule_in, (RuleIn, rule_in.precision is None))
         self.triage = triage and self.shared.tuned_decider(triage, Triage)
 
@@ -124,13 +156,9 @@ class HeldOutScores:
         truth = self.run.held_truth(rows)
         return Truth(truth.labels, truth.groups, self._held_strata.take(rows)) if self._held_strata else truth
 
-    def calibrated(self, combined: Floats, truth: Truth, rule_in: RuleIn | None = None) -> Calibration:
-        """Calibrates copies of the method and its ruling in on these rows. Every evaluation calibrates through here.
-
-        `rule_in` is for a caller that has calibrated that on these rows already.
-        """
-        if self.rule_in and rule_in is None:
-            rule_in = calibrated_decider(self.rule_in, combined, truth)
+    def calibrated(self, combined: Floats, truth: Truth) -> Calibration:
+        """Calibrates copies of the method and its ruling in on any rows."""
+        rule_in = self.rule_in and calibrated_decider(self.rule_in, combined, truth)
         return Calibration(copy(self.model).calibrate_combined(combined, truth), rule_in)
 
     @cached_property

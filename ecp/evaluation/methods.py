@@ -37,9 +37,12 @@ class Curve:
     values: dict[str, Floats]
 
     @classmethod
-    def of(cls, evaluation: Evaluation) -> "Curve":
-        """Measures an evaluation at each of its alphas."""
-        settings, metrics = evaluation.settings, [outcomes.metrics for outcomes in evaluation.curve]
+    def of(cls, evaluation: Evaluation, further: Sequence[str] = ()) -> "Curve":
+        """Measures coverages, set size, macro-F1 and any `further` metrics at each of an evaluation's alphas."""
+        settings, metrics = (
+            evaluation.settings,
+            [*coverages_beside(evaluation.metric), "set_size", "macro_f1", *further],
+        )
         return cls(
             method_name(evaluation.run, settings),
             _family(evaluation),
@@ -47,7 +50,7 @@ class Curve:
             evaluation.alphas,
             [evaluation.promise.target(alpha) for alpha in evaluation.alphas],
             [evaluation.promised(alpha) for alpha in evaluation.alphas],
-            {name: np.array([found[name] for found in metrics]) for name in metrics[0]},
+            {name: evaluation.curve.metric(name) for name in metrics},
         )
 
     def to_json(self) -> Json:

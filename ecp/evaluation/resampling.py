@@ -5,58 +5,28 @@ from dataclasses import replace
 
 import numpy as np
 
-from ecp.conformal.arrays import Floats, Ints, each_block, segment_starts
-from ecp.conformal.taken_rows import concatenated_ranges, taken_rows, taken_truth
+from ecp.conformal.arrays import Floats, Ints
 from ecp.conformal.truth import Truth
 from ecp.evaluation.calibrated_split import CalibratedSplit
-from ecp.evaluation.held_out import Calibration
-from ecp.evaluation.rule_in_draws import HighestNegatives
+from ecp.evaluation.calibrations import drawn_rows
 from ecp.metrics.sets import COVERAGES, SetOutcomes
 
-FEWEST_DRAWS, MOST_DRAWS = 12, 40
-CALIBRATION_CELLS = 100_000_000
-"""The scores that all draws together may read, beyond the fewest draws."""
 TEST_CELLS = 1_000_000
 """The test scores on which each draw is measured. Fewer than all of them make an interval a little wider."""
 
 
 def resampled(truth: Truth, random: np.random.Generator) -> tuple[Ints, Truth]:
     """Draws as many units as there are, with replacement. Returns their rows, and a truth in which each is a unit."""
-    rows, units = _drawn_rows(truth, random)
+    rows, units = drawn_rows(truth, random)
     return rows, replace(truth.take(rows), groups=units)
 
 
-def _drawn_rows(truth: Truth, random: np.random.Generator) -> tuple[Ints, Ints | None]:
-    """The rows of a bootstrap draw, and where rows come in groups, the drawn unit of each."""
-    sizes = np.bincount(truth.units)
-    drawn = np.sort(random.integers(len(sizes), size=len(sizes)))
-    if truth.groups is None:
-        return drawn, None
-    places = concatenated_ranges(segment_starts(sizes)[drawn], sizes[drawn])
-    return np.argsort(truth.units, kind="stable")[places], np.repeat(np.arange(len(drawn)), sizes[drawn])
-
-
 class CalibrationDraws:
-    """A method calibrated again on bootstrap draws of its calibration units.
-
-    The draws depend on the split alone, so two methods on one split can be compared draw by draw.
-    """
+    """A method's sets for a sample of the test rows, under each bootstrap draw of its calibration units."""
 
     def __init__(self, evaluation: CalibratedSplit) -> None:
-        random, labels = np.random.default_rng(0), evaluation.truth.labels
-        count = np.clip(CALIBRATION_CELLS // evaluation.calibration.labels.size, FEWEST_DRAWS, MOST_DRAWS)
-        scores = taken_rows(evaluation.tuned.combined, evaluation.calibration_places)
-        draws = [_drawn_rows(evaluation.calibration, random) for _ in range(count)]
-        negatives = HighestNegatives.of(evaluation.tuned.rule_in, scores, evaluation.calibration)
-
-        def calibrated(place: slice) -> Calibration:
-            rows, units = draws[place.start]
-            truth = taken_truth(evaluation.calibration, rows, units)
-            rule_in = negatives.calibrated(rows, truth) if negatives else None
-            return evaluation.tuned.calibrated(taken_rows(scores, rows), truth, rule_in)
-
-        self._models = each_block(calibrated, len(draws), evaluation.calibration.labels.size, cells=1)
-        sample = np.sort(random.permutation(len(labels))[: max(1, TEST_CELLS // labels.shape[1])])
+        self._models, labels = evaluation.calibrations.drawn(evaluation.tuned.rule_in), evaluation.truth.labels
+        sample = np.sort(np.random.default_rng(1).permutation(len(labels))[: max(1, TEST_CELLS // labels.shape[1])])
         self._scores, self._truth = evaluation.combined_of(sample), evaluation.truth.take(sample)
         self._promise = evaluation.promise
         self._last: tuple[float, list[SetOutcomes]] = 0, []

@@ -155,9 +155,12 @@ def expected_miss_rate(evaluation: CalibratedSplit, alpha: float) -> float | Non
     return max(0, alpha - evaluation.promise.target(alpha) / (units + 1))
 
 
-def expected_band(evaluation: CalibratedSplit, alpha: float) -> tuple[float, float]:
-    """Where at least 95% of splits land, were the target kept. A coverage at or below the band is short overall."""
-    outcomes = evaluation.outcomes(alpha)
+def expected_bands(evaluation: CalibratedSplit) -> list[tuple[float, float]]:
+    """For each alpha, where at least 95% of splits land if the target is kept. At or below it is short overall."""
+    return [_band(evaluation, *point) for point in zip(evaluation.alphas, evaluation.curve.outcomes, strict=True)]
+
+
+def _band(evaluation: CalibratedSplit, alpha: float, outcomes: SetOutcomes) -> tuple[float, float]:
     rate = outcomes.coverage(evaluation.metric)
     trials = rate.count, calibration_trials(evaluation, outcomes, rate)
     least_kept = coverage_quantile(HALF_OF_FALSE_ALARMS, *trials, 1 - evaluation.target(alpha))

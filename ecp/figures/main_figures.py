@@ -8,7 +8,7 @@ from ecp.evaluation.evaluation import Evaluation, TunedEnsemble
 from ecp.evaluation.label_tables import label_table
 from ecp.evaluation.methods import Curve, Tradeoff, methods_to_compare
 from ecp.evaluation.reliability import bin_rates, reliability_of
-from ecp.evaluation.verdicts import expected_band
+from ecp.evaluation.verdicts import expected_bands
 from ecp.figures import coverage
 from ecp.figures.reliability import reliability_chart
 from ecp.figures.tradeoffs import front_chart
@@ -44,7 +44,7 @@ def label_coverage(evaluation: Evaluation, alpha: float, most: int = MOST_LABEL_
 
 def alpha_sensitivity(evaluation: Evaluation, alpha: float) -> go.Figure:
     """Draws the achieved against the target coverage, with the band that chance allows."""
-    bands = [expected_band(evaluation, level) for level in evaluation.alphas]
+    bands = expected_bands(evaluation)
     return coverage.coverage_over_alpha(Curve.of(evaluation), evaluation.metric, bands, alpha)
 
 

@@ -12,9 +12,9 @@ from ecp.conformal.guarantees import Guarantee
 from ecp.conformal.truth import Truth
 from ecp.errors import SettingError
 from ecp.inference.cross_fitting import Decisions
+from ecp.metrics.curves import OutcomeCurve
 from ecp.metrics.decisions import decision_rates
 from ecp.metrics.rates import ratio
-from ecp.metrics.sets import curve
 from ecp.wording import share
 
 
@@ -99,7 +99,7 @@ def measure(
     """
     levels, none = decisions.levels, np.zeros(decisions.levels.shape, bool)
     answers = Answers(none, none, none[0], decisions.ruled_in, decisions.cleared).reconciled(abnormal)
-    outcomes = curve(np.where(answers.sets, len(alphas), levels), len(alphas), truth, promise)
+    outcomes = OutcomeCurve(np.where(answers.sets, len(alphas), levels), len(alphas), truth, promise).outcomes
     of_sets = {name: np.array([outcome.metrics[name] for outcome in outcomes]) for name in outcomes[0].metrics}
     of_decisions = decision_rates(answers, truth, abnormal).metrics
     cases = truth.row_weights.sum()

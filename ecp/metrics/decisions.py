@@ -1,5 +1,7 @@
 """How often ruling labels in, and clearing cases, is right."""
 
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,8 +9,8 @@ import numpy as np
 from ecp.conformal.answers import Answers
 from ecp.conformal.arrays import Bools, Floats, Ints, each_block
 from ecp.conformal.truth import Truth
-from ecp.metrics.rates import Rate, rate_over_units, ratio
-from ecp.metrics.sets import as_promised
+from ecp.metrics.rates import Numbers, Rate, rate_over_units, ratio
+from ecp.metrics.sets import as_promised, counts_of, row_sums
 
 DECISION_TITLES = {
     "rule_in_sensitivity": "Ruled in, of true labels",
@@ -76,14 +78,11 @@ def decision_rates(answers: Answers, truth: Truth, abnormal: Bools) -> DecisionR
         >>> decision_rates(answers, Truth(labels), np.ones(1, bool)).metrics
         {'rule_in_sensitivity': 0.5, 'rule_in_false_alarms': 0.0, 'rule_in_precision': 1.0}
     """
-    of_labels: list[LabelRates | None] = [None] * 3
+    of_labels: Sequence[LabelRates | None] = [None] * 3
     of_cases: list[Rate] = []
-    if (ruled_in := answers.ruled_in) is not None:
-        of_labels = [
-            _shares(ruled_in, truth.labels, truth),
-            _shares(ruled_in, ~truth.labels, truth),
-            _shares(truth.labels, ruled_in, truth),
-        ]
+    if answers.ruled_in is not None:
+        measure = _rule_in_rates_of_rows if truth.groups is None else _rule_in_rates_of_groups
+        of_labels = measure(answers.ruled_in, truth)
     if answers.cleared is not None:
         abnormal_labels = np.bincount(truth.rows[abnormal[truth.columns]], minlength=len(truth.labels))
         cleared, ill = answers.cleared[:, None], abnormal_labels[:, None] > 0
@@ -95,19 +94,50 @@ def decision_rates(answers: Answers, truth: Truth, abnormal: Bools) -> DecisionR
     return DecisionRates(of_labels[0], of_labels[1], of_labels[2], *of_cases)
 
 
+def _rule_in_rates_of_groups(ruled_in: Bools, truth: Truth) -> list[LabelRates]:
+    """Sensitivity, false alarms and precision."""
+    pairs = (ruled_in, truth.labels), (ruled_in, ~truth.labels), (truth.labels, ruled_in)
+    return [_shares(hits, among, truth) for hits, among in pairs]
+
+
+def _rule_in_rates_of_rows(ruled_in: Bools, truth: Truth) -> list[LabelRates]:
+    """The same where each row weighs 1. They then follow from sums over the ruled-in cells and the few true ones."""
+    (height, width), found = ruled_in.shape, ruled_in[truth.rows, truth.columns]
+    true, right, flagged = truth.examples, np.bincount(truth.columns, found, width), counts_of(ruled_in)[1]
+
+    def of_true(scale: Floats) -> Floats:
+        return np.bincount(truth.rows, scale[truth.columns], height).astype(float)
+
+    def of_right(scale: Floats) -> Floats:
+        return np.bincount(truth.rows, scale[truth.columns] * found, height).astype(float)
+
+    def rates(hits: Numbers, totals: Numbers, by_row: Callable[[Floats], tuple[Floats, Floats]]) -> LabelRates:
+        values, scale = ratio(hits, totals), ratio(np.ones(width), totals, otherwise=0)
+        mean = float(np.nanmean(values)) if np.any(totals) else math.nan
+        return LabelRates(
+            values, np.array(totals, float), Rate(mean, rate_over_units(*by_row(scale), scale.sum()).count)
+        )
+
+    return [
+        rates(right, true, lambda scale: (of_right(scale), of_true(scale))),
+        rates(
+            flagged - right,
+            height - true,
+            lambda scale: (row_sums(ruled_in, scale) - of_right(scale), scale.sum() - of_true(scale)),
+        ),
+        rates(right, flagged, lambda scale: (of_right(scale), row_sums(ruled_in, scale))),
+    ]
+
+
 def _shares(hits: Bools, among: Bools, truth: Truth) -> LabelRates:
     """For each column, the share of hits among the marked rows. A unit's weight of 1 is spread over those."""
     weighed, width = as_promised(truth), hits.shape[1]
     values, counts = np.empty((2, width))
 
     def measure(columns: slice) -> tuple[Floats, Floats, float]:
-        if truth.groups is None:
-            totals = among[:, columns].astype(float)
-            found = (among[:, columns] & hits[:, columns]).astype(float)
-        else:
-            weights: Floats = among[:, columns].astype(np.float32)
-            weights = weights / np.maximum(_unit_sums(weights, weighed.units), 1)[weighed.units]
-            found, totals = _unit_sums(weights * hits[:, columns], truth.units), _unit_sums(weights, truth.units)
+        weights: Floats = among[:, columns].astype(np.float32)
+        weights = weights / np.maximum(_unit_sums(weights, weighed.units), 1)[weighed.units]
+        found, totals = _unit_sums(weights * hits[:, columns], truth.units), _unit_sums(weights, truth.units)
         total, squares = np.einsum("ul->l", totals), np.einsum("ul,ul->l", totals, totals)
         values[columns] = ratio(np.einsum("ul->l", found), total)
         counts[columns] = ratio(total**2, squares, otherwise=0)

@@ -1,4 +1,4 @@
-"""Metrics of prediction sets, at one alpha or at many in one pass."""
+"""Metrics of prediction sets, at one alpha."""
 
 import math
 from collections.abc import Callable
@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Self, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ecp.conformal.arrays import Bools, Floats, Ints, each_block
 from ecp.conformal.guarantees import GUARANTEES, Guarantee, PerCase, PerLabel, Trials
@@ -15,7 +14,6 @@ from ecp.conformal.truth import Truth
 from ecp.metrics.rates import Rate, ratio, weighted_rate
 
 T = TypeVar("T")
-Number = TypeVar("Number", bound=np.number)
 
 FOUND, EXTRA, MISSED, OUT, UNLISTED = "In the set, true", "In the set, not true", "Missed", "Ruled out", "Not listed"
 """What can become of one label in one case."""
@@ -50,6 +48,23 @@ def case_f1(hits: Ints, sizes: Ints) -> Floats:
     return np.where(sizes > 0, 2 * hits / np.maximum(sizes, 1), 1)
 
 
+def label_f1(hits: Floats, true: Floats, flagged: Floats) -> Floats:
+    """Computes F1 from the weights of each label's covered, true and listed rows. With none of them it is 0."""
+    return ratio(2 * hits, true + flagged, otherwise=0)
+
+
+def covered_share(trials: Trials) -> float:
+    """Returns the share of the trials' weight that is covered; NaN without a trial."""
+    covered, weights, _ = trials
+    return float((weights * covered).sum() / weights.sum()) if len(covered) else math.nan
+
+
+def measurable(promise: Guarantee | None) -> dict[str, Guarantee]:
+    """Returns a tuned guarantee, if any, and those that need no tuning, by the names of their metrics."""
+    found = {kind.metric: kind() for kind in GUARANTEES.values() if not kind.needs_tuning}
+    return found | {promise.metric: promise} if promise else found
+
+
 def as_promised(truth: Truth) -> Truth:
     """Returns the truth as promises weigh it: a group with rows in two strata is one unit in each."""
     if truth.strata is None or truth.groups is None:
@@ -76,10 +91,11 @@ class SetOutcomes:
     @classmethod
     def of(cls, sets: Bools, truth: Truth, promise: Guarantee | None = None) -> Self:
         """Compares (n, L) sets with the truth."""
-        weights, ones = truth.row_weights.astype(np.float32), np.ones(sets.shape[1], np.float32)
-        sums = _on_numbers(sets, lambda rows, block: (block @ ones, weights[rows] @ block))
-        sizes, flagged = np.concatenate([size for size, _ in sums]), np.sum([flags for _, flags in sums], 0, float)
-        return cls(truth, sets[truth.rows, truth.columns], sizes.astype(int), flagged, as_promised(truth), promise)
+        sizes, flagged = counts_of(sets)
+        if truth.groups is not None:
+            weights = truth.row_weights.astype(np.float32)
+            flagged = np.sum(_on_numbers(sets, lambda rows, block: weights[rows] @ block), axis=0, dtype=float)
+        return cls(truth, sets[truth.rows, truth.columns], sizes, flagged, as_promised(truth), promise)
 
     def coverage(self, metric: str) -> Rate:
         """Returns one of `COVERAGES` as a rate, which has an interval."""
@@ -125,10 +141,9 @@ class SetOutcomes:
         """Returns the standard error of macro-F1, from each row's influence on it (the delta method)."""
         (hits, true), truth = self.confusion, self.truth
         scale = ratio(np.full(len(hits), truth.row_weights.sum() / len(hits)), true + self.flagged, otherwise=0)
-        f1 = ratio(2 * hits, true + self.flagged, otherwise=0)
+        f1 = label_f1(hits, true, self.flagged)
         as_true = np.bincount(truth.rows, (2 * self.covered - f1[truth.columns]) * scale[truth.columns], len(sets))
-        costs = (f1 * scale).astype(np.float32)
-        return self.error(as_true - np.concatenate(_on_numbers(sets, lambda _, block: block @ costs)))
+        return self.error(as_true - row_sums(sets, f1 * scale))
 
     @property
     def unit_count(self) -> int:
@@ -138,12 +153,11 @@ class SetOutcomes:
     def metric(self, name: str) -> float:
         """Returns one of `metrics`, without the work of the others where that can be saved."""
         if name in self._guarantees:
-            return self._share(name)
+            return covered_share(self._trials(name))
         if name == "set_size":
             return self.mean(self.sizes)
         if name == "macro_f1":
-            hits, true = self.confusion
-            return float(ratio(2 * hits, true + self.flagged, otherwise=0).mean())
+            return float(label_f1(*self.confusion, self.flagged).mean())
         return self.metrics[name]
 
     @cached_property
@@ -160,47 +174,33 @@ class SetOutcomes:
 
     @cached_property
     def _guarantees(self) -> dict[str, Guarantee]:
-        """The guarantees that can be measured, by the names of their metrics."""
-        found = {kind.metric: kind() for kind in GUARANTEES.values() if not kind.needs_tuning}
-        return found | {self.promise.metric: self.promise} if self.promise else found
+        return measurable(self.promise)
 
     def _trials(self, metric: str) -> Trials:
         return self._guarantees[metric].measured(self.covered, self.weighed)
-
-    def _share(self, metric: str) -> float:
-        hits, weights, _ = self._trials(metric)
-        return float(weights[hits].sum() / weights.sum()) if len(hits) else math.nan
 
     def _by_label(self, weights: Floats) -> Floats:
         return np.bincount(self.truth.columns, weights, len(self.flagged)).astype(float)
 
 
+def counts_of(marked: Bools) -> tuple[Ints, Floats]:
+    """Counts the marked cells of each row, and of each column."""
+    (height, width), cells = marked.shape, marked.view(np.uint8)
+
+    def count(rows: slice) -> tuple[Ints, Ints]:
+        block = cells[rows]
+        return block.sum(axis=1, dtype=np.min_scalar_type(width)), block.sum(axis=0, dtype=np.uint16)
+
+    by_row, by_column = zip(*each_block(count, height, width, cells=min(1 << 19, 60_000 * width)), strict=True)
+    return np.concatenate(by_row, dtype=int), np.sum(by_column, axis=0, dtype=float)
+
+
+def row_sums(marked: Bools, values: Floats) -> Floats:
+    """Adds up, for each row, the values of its marked columns. It is exact to about six digits."""
+    single = values.astype(np.float32)
+    return np.concatenate(_on_numbers(marked, lambda _, block: block @ single), dtype=float)
+
+
 def _on_numbers(sets: Bools, work: Callable[[slice, Floats], T]) -> list[T]:
     """`work` on blocks of rows as numbers, whose products are far quicker than sums of booleans."""
     return each_block(lambda rows: work(rows, sets[rows].astype(np.float32)), len(sets), sets.shape[1], cells=1 << 17)
-
-
-def curve(levels: Ints, count: int, truth: Truth, promise: Guarantee | None = None) -> list[SetOutcomes]:
-    """Returns the outcomes at each of `count` alphas, from one pass over how many of them keep each cell."""
-    (height, width), bins = levels.shape, count + 1
-    by_row, offsets = np.empty((height, bins), np.int32), bins * np.arange(width)
-
-    def histograms(rows: slice) -> Floats | Ints:
-        block = levels[rows]
-        keys = block + bins * np.arange(len(block))[:, None]
-        by_row[rows] = np.bincount(keys.ravel(), minlength=len(block) * bins).reshape(-1, bins)
-        weights = None if truth.groups is None else np.repeat(truth.row_weights[rows], width)
-        return np.bincount(np.add(block, offsets, out=keys).ravel(), weights, width * bins)
-
-    by_label = np.sum(each_block(histograms, height, width, cells=max(1 << 18, 8 * width * bins)), axis=0, dtype=float)
-    sizes = _at_least(by_row)
-    flagged = _at_least(by_label.reshape(width, bins))
-    true, weighed = levels[truth.rows, truth.columns], as_promised(truth)
-    return [SetOutcomes(truth, true > i, sizes[i + 1], flagged[i + 1], weighed, promise) for i in range(count)]
-
-
-def _at_least(histograms: NDArray[Number]) -> NDArray[Number]:
-    """Turns (items, levels) counts at each level into (levels, items) counts at that level or above."""
-    highest_first = histograms.T[::-1]
-    running_totals = highest_first.cumsum(axis=0, dtype=histograms.dtype)
-    return running_totals[::-1]

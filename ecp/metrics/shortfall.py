@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ecp.conformal.arrays import Bools, Floats, Ints
+from ecp.conformal.arrays import Bools, Floats, Ints, concatenated_ranges, segment_starts
 from ecp.metrics.rates import Numbers, Rate
 
 AS_EXPECTED, TOO_FEW, SHORT, NOT_PROMISED = "as expected", "too few to tell", "short", "not promised"
@@ -42,11 +42,14 @@ def shortfall_chance(coverage: Numbers, tested: Numbers, calibrated: Numbers, mi
         *np.atleast_1d(coverage, whole_trials(tested), calibrated, miss_rate)
     )
     misses = np.floor(np.nan_to_num(1 - coverage) * tested + 1e-6).astype(int)
-    # One call sums the chances of 0 to misses - 1 for every coverage: SciPy's own tails loop in Python.
-    owner = np.repeat(np.arange(len(misses)), misses)
-    fewer = np.arange(len(owner)) - (np.cumsum(misses) - misses)[owner]
-    chances = miss_chances(fewer, tested[owner], calibrated[owner], miss_rate[owner])
-    return np.maximum(1.0 - np.bincount(owner, chances, len(misses)), 0)
+    # One call gives the chances of 0, 1, 2… misses under each distinct law: SciPy's own tails loop in Python.
+    laws, law_of = np.unique([tested, calibrated, miss_rate], axis=1, return_inverse=True)
+    lengths = np.zeros(laws.shape[1], int)
+    np.maximum.at(lengths, law_of.ravel(), misses)
+    fewer = concatenated_ranges(np.zeros_like(lengths), lengths)
+    running = np.r_[0, miss_chances(fewer, *laws.repeat(lengths, axis=1)).cumsum()]
+    starts = segment_starts(lengths)[law_of.ravel()]
+    return np.maximum(1 - (running[starts + misses] - running[starts]), 0)
 
 
 def lower_chance(rate: Rate, other: Rate) -> float:

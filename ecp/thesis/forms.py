@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ecp.conformal.aggregators import majority, mean, quorum_value
-from ecp.conformal.arrays import Bools, Floats, Ints, Members, each_block
+from ecp.conformal.arrays import Bools, Floats, Ints, Members, each_block, short_buffers
 from ecp.conformal.bounds import vote_bound
 from ecp.conformal.combining import check_votes
 from ecp.conformal.guarantees import Guarantee, PerLabel
@@ -164,7 +164,8 @@ class ThesisEnsemble(SetMethod):
 
         def count(rows: slice) -> None:
             voters = self._voters(combined[..., rows, :])
-            levels[rows] = self._decided(list(map(ThresholdCounter.count, counters, voters)))
+            with short_buffers():
+                levels[rows] = self._decided(list(map(ThresholdCounter.count, counters, voters)))
 
         each_block(count, len(levels), levels.shape[1], cells=1 << 17)
         return levels

@@ -1,5 +1,7 @@
 """The plain quantiles of Chatzipapadopoulou's 2025 thesis: np.quantile over a label's positives, with no guarantee."""
 
+from typing import Any
+
 import numpy as np
 
 from ecp.conformal.arrays import Floats, Ints
@@ -33,14 +35,22 @@ class PlainQuantiles:
         places = (table.starts + np.add.reduceat(table.p <= alpha, table.starts, dtype=np.intp) - 1)[known]
         low, high = table.scores[places], table.scores[places + 1]
         low = np.where(np.isfinite(low), low, high)
-        middle = low / 2 + high / 2
-        while (between := (low < middle) & (middle < high)).any():
-            above = self._levels(places, middle) > alpha
-            low, high = np.where(between & ~above, middle, low), np.where(between & above, middle, high)
-            middle = low / 2 + high / 2
+        probes = self._around_quantile(places, alpha, low.dtype)
+        while ((low < (middle := low / 2 + high / 2)) & (middle < high)).any():
+            probe = probes.pop() if probes else middle
+            between, above = (low < probe) & (probe < high), self._levels(places, probe) > alpha
+            low, high = np.where(between & ~above, probe, low), np.where(between & above, probe, high)
         thresholds = np.full(len(known), np.inf, high.dtype)
         thresholds[known] = high
         return thresholds
+
+    def _around_quantile(self, places: Ints, alpha: float, kind: np.dtype[Any]) -> list[Floats]:
+        """A score just below each label's quantile and one just above it, which leave little to bisect."""
+        slopes = self._slopes[places]
+        rise = np.divide(alpha - self._table.p[places], slopes, out=np.zeros(len(places)), where=slopes > 0)
+        quantiles = (self._knots[places] + rise).astype(kind)
+        margin = 2 * np.abs(np.spacing(quantiles))
+        return [quantiles - margin, quantiles + margin]
 
     def _levels(self, places: Ints, scores: Floats) -> Floats:
         """The level of each score, given the place of the last calibration score that it reaches."""

@@ -1,9 +1,10 @@
 """Results shared by all browser users, keyed on a run's uid and bounded in memory. Small, slow ones stay on disk."""
 
+import gc
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from threading import Condition
 from typing import Any, TypeVar
@@ -14,6 +15,7 @@ from cachetools import LRUCache, cached
 from ecp.datasets.dataset import FINDING
 from ecp.evaluation import ablations
 from ecp.evaluation.aggregator_choice import without_decisions
+from ecp.evaluation.calibrations import Calibrations
 from ecp.evaluation.case_tables import Voter
 from ecp.evaluation.comparison import Comparison, compared
 from ecp.evaluation.evaluation import Evaluation, TunedEnsemble
@@ -28,13 +30,17 @@ from ecp.store.run_files import open_run
 from ecp.store.settings import Settings
 
 T = TypeVar("T")
-BUDGET, SMALLEST = 550 << 20, 1 << 20  # bytes
+BUDGET, SMALLEST, WORTH_COLLECTING = 550 << 20, 1 << 20, 30 << 20  # bytes
+BYTES_A_CELL = 5
+"""What an evaluation holds for each test cell: a combined score, and whether it is in its set."""
 CODE_VERSION = kept_results.code_version()
 
 _lock = Condition()
 _results: LRUCache[Hashable, Any] = LRUCache(BUDGET, lambda value: min(BUDGET, getattr(value, "nbytes", 0) + SMALLEST))
 _combined: WeakValueDictionary[Hashable, CombinedScores] = WeakValueDictionary()
 """The combined scores that remembered evaluations hold, and count in their own memory."""
+_calibrations: WeakValueDictionary[Hashable, Calibrations] = WeakValueDictionary()
+"""Likewise their calibrations, which every rate of ruling in shares."""
 
 
 @cached(_results, key=lambda key, _: key, lock=_lock, condition=_lock)
@@ -45,6 +51,26 @@ def _remember(key: Hashable, compute: Callable[[], Any]) -> Any:
 def remember(run: Run | None, key: Hashable, compute: Callable[[], T]) -> T:
     """Several users who ask for the same thing at once wait for one computation."""
     return _remember((run and run.uid, key), compute)
+
+
+def _make_room(needed: int) -> None:
+    """Forgets the oldest results until so many bytes fit, so that a large new one takes over their memory.
+
+    Past drawings of a page hold their results in reference cycles, which only the garbage collector frees.
+    """
+    with _lock:
+        forgotten = _results.currsize
+        while _results and _results.currsize + needed > BUDGET:
+            _results.popitem()
+        forgotten -= _results.currsize
+    if forgotten > WORTH_COLLECTING:
+        gc.collect()
+
+
+@cache
+def spare_imports() -> None:
+    """Hides all that was imported so far from the garbage collector, which then takes a tenth of the time."""
+    gc.freeze()
 
 
 def _keep(run: Run, key: Hashable, compute: Callable[[], Json]) -> Json:
@@ -113,17 +139,24 @@ def evaluation(run: Run, settings: Settings) -> Evaluation:
     def evaluate() -> Evaluation:
         if settings.clear is not None:
             return evaluation(run, replace(settings, clear=None)).with_triage(settings.clear)
-        key = run.uid, combining_part(settings)
-        tuned = TunedEnsemble(run, settings, _combined.get(key))
-        _combined[key] = tuned.shared
-        return tuned.evaluate()
+        combining, calibrating = (run.uid, combining_part(settings)), (run.uid, without_decisions(settings))
+        shared, calibrations = _combined.get(combining), _calibrations.get(calibrating)
+        _make_room(run.counts[2] * run.labels.shape[1] * (1 if shared or settings.size == 1 else BYTES_A_CELL))
+        tuned = TunedEnsemble(run, settings, shared)
+        found = tuned.evaluate_for_menus(calibrations)
+        _combined[combining], _calibrations[calibrating] = tuned.shared, found.calibrations
+        return found
 
     return remember(run, settings, evaluate)
 
 
-def curve(run: Run, settings: Settings) -> Curve:
-    """Returns an ensemble's results at every alpha. They outlast a restart."""
-    return Curve.from_json(_keep(run, ("curve", settings), lambda: Curve.of(evaluation(run, settings)).to_json()))
+def curve(run: Run, settings: Settings, further: tuple[str, ...] = ()) -> Curve:
+    """Returns an ensemble's results at every alpha, with any `further` metrics. They outlast a restart."""
+
+    def measure() -> Json:
+        return Curve.of(evaluation(run, settings), further).to_json()
+
+    return Curve.from_json(_keep(run, ("curve", settings, further), measure))
 
 
 def comparison(run: Run, settings: Settings, reference: Settings, alpha: float, comparisons: int) -> Comparison:

@@ -8,6 +8,7 @@ import streamlit as st
 
 from ecp.conformal.guarantees import GUARANTEES
 from ecp.evaluation.aggregator_choice import COMBINERS, takes_any_promise, with_possible_promise
+from ecp.evaluation.calibrations import FALSE_ALARM_RATES, PRECISIONS
 from ecp.evaluation.evaluation import ALPHAS
 from ecp.evaluation.statement import promise
 from ecp.store import folders
@@ -254,7 +255,7 @@ def _promises(run: Run, thesis: bool) -> dict[str, Any]:
         "false_alarms": choose(
             "false_alarms",
             "Rule in, at a false-alarm rate",
-            (0.01, 0.02, 0.05, 0.1, 0.2),
+            FALSE_ALARM_RATES,
             "Off",
             "An absent label is ruled in at most this often.",
             instead_of="precision",
@@ -262,7 +263,7 @@ def _promises(run: Run, thesis: bool) -> dict[str, Any]:
         "precision": choose(
             "precision",
             "Rule in, at a precision",
-            (0.5, 0.6, 0.7, 0.8, 0.9, 0.95),
+            PRECISIONS,
             "Off",
             "A ruled-in label is true at least this often. It replaces the false-alarm rate.",
             instead_of="false_alarms",

@@ -8,9 +8,10 @@ from sklearn.linear_model import LogisticRegression
 
 from ecp import ConformalEnsemble
 from ecp.conformal.truth import Truth
+from ecp.metrics.curves import OutcomeCurve
 from ecp.metrics.diversity import diversity, false_p_values
 from ecp.metrics.reliability import reliability, score_metrics
-from ecp.metrics.sets import SetOutcomes, curve
+from ecp.metrics.sets import SetOutcomes
 from ecp.models import learners
 from ecp.thesis.decision_rules import sample_f1
 from tests import simulated
@@ -71,7 +72,7 @@ def test_score_metrics_are_those_of_scikit_learn(data):
 @pytest.mark.parametrize("groups", [None, np.arange(500) // 3])
 def test_one_pass_gives_the_metrics_of_every_alpha(data, groups):
     p, truth, alphas = data[0].round(2), Truth(data[1], groups), [0.05, 0.1, 0.3, 0.5]
-    for alpha, outcomes in zip(alphas, curve(np.searchsorted(alphas, p), 4, truth), strict=True):
+    for alpha, outcomes in zip(alphas, OutcomeCurve(np.searchsorted(alphas, p), 4, truth).outcomes, strict=True):
         assert outcomes.metrics == pytest.approx(SetOutcomes.of(p > alpha, truth).metrics)
 
 

@@ -19,7 +19,7 @@ from ecp.evaluation.held_out import CombinedScores
 from ecp.evaluation.label_tables import label_table
 from ecp.evaluation.subgroups import columns_that_fall_short, coverage_by_subgroup, labels_by_subgroup, subgroups
 from ecp.evaluation.summary import describe_report, evaluate_run
-from ecp.evaluation.verdicts import expected_band, headline
+from ecp.evaluation.verdicts import expected_bands, headline
 from ecp.metrics.decisions import decision_rates
 from ecp.metrics.sets import SetOutcomes
 from ecp.metrics.shortfall import SHORT
@@ -72,7 +72,7 @@ def test_sets_curves_and_cases_hold_their_ruled_in_labels(aggregator):
     answers = evaluation.answers(0.5)
     assert (answers.ruled_in & ~evaluation.model.sets_combined(evaluation.combined, 0.5, evaluation.truth.strata)).any()
     assert (evaluation.sets(0.5) >= answers.ruled_in).all()
-    assert (evaluation.curve[1].sizes == answers.sets.sum(axis=1)).all()
+    assert (evaluation.curve.outcomes[1].sizes == answers.sets.sum(axis=1)).all()
     assert not (answers.cleared & answers.ruled_in.any(axis=1)).any()
     assert (case_tables.case_table(evaluation, 0.5, 7).sort_index().answer == answers.words(7)).all()
 
@@ -123,7 +123,7 @@ def test_another_promise_neither_tunes_nor_combines_the_members_again(monkeypatc
     monkeypatch.setattr(CombinedScores, "__init__", lambda *_: pytest.fail("tuned again"))
     other = cache.evaluation(run, replace(run.default, **EVERYTHING))
     monkeypatch.undo()
-    assert other.tuned.combined is first.tuned.combined
+    assert other.tuned.shared is first.tuned.shared
     assert other.metrics(ALPHA) == pytest.approx(
         TunedEnsemble(run, other.settings).evaluate().metrics(ALPHA), nan_ok=True
     )
@@ -143,7 +143,7 @@ def test_kept_promises_of_other_kinds_are_rarely_short_or_outside_their_band(gua
     alarms, outside = [], []
     for seed in range(100 * TIMES):
         evaluation = evaluated(with_sites(fresh_run(seed, (200, 300), group_size=2), seed), guarantee, **changes)
-        verdict, (low, high) = evaluation.verdict(ALPHA), expected_band(evaluation, ALPHA)
+        verdict, (low, high) = evaluation.verdict(ALPHA), expected_bands(evaluation)[0]
         alarms.append(not verdict.kept)
         outside.append(not low < verdict.achieved.value <= high + 1e-9)
     assert_rare("headline", alarms)

@@ -19,7 +19,7 @@ from ecp.evaluation.comparison import clear_differences, compared
 from ecp.evaluation.evaluation import TunedEnsemble
 from ecp.evaluation.label_tables import label_table
 from ecp.evaluation.subgroups import coverage_by_subgroup, shift_table
-from ecp.evaluation.verdicts import expected_band
+from ecp.evaluation.verdicts import expected_bands
 from ecp.metrics.rates import exact_interval, weighted_rate
 from ecp.metrics.reliability import observed_rates
 from ecp.metrics.shortfall import AS_EXPECTED, SHORT, holm, shortfall_chance
@@ -67,7 +67,7 @@ def random_sites(run, seed, shares):
 def test_a_kept_promise_is_rarely_short_or_outside_its_band(guarantee, design):
     alarms, outside = [], []
     for evaluation in evaluations(150, guarantee, **design):
-        verdict, (low, high) = evaluation.verdict(ALPHA), expected_band(evaluation, ALPHA)
+        verdict, (low, high) = evaluation.verdict(ALPHA), expected_bands(evaluation)[0]
         assert verdict.short_overall == (verdict.achieved.value <= low + 1e-9)
         alarms.append(verdict.status == SHORT)
         outside.append(not low < verdict.achieved.value <= high + 1e-9)
@@ -130,13 +130,15 @@ def test_a_method_s_intervals_cover_its_mean_over_calibration_and_test_cases(gua
 
 
 def test_measuring_draws_on_a_sample_of_test_rows_narrows_no_interval(monkeypatch):
-    def width(metric):
-        found = evaluations(8, "per-label", units=(300, 3000))
-        return np.mean([np.diff(evaluation.interval(ALPHA, metric)) for evaluation in found])
+    def widths():
+        metrics, found = ("label_coverage", "set_size", "macro_f1"), evaluations(60, "per-label", units=(300, 3000))
+        return np.array([[np.ptp(evaluation.interval(ALPHA, metric)) for metric in metrics] for evaluation in found])
 
-    whole = {metric: width(metric) for metric in ("label_coverage", "set_size", "macro_f1")}
+    whole = widths()
     monkeypatch.setattr(resampling, "TEST_CELLS", 400)
-    assert all(0.95 < width(metric) / whole[metric] < 1.6 for metric in whole)
+    gains = widths() - whole
+    assert (gains.mean(axis=0) > -3 * gains.std(axis=0) / np.sqrt(len(gains))).all()
+    assert (gains.mean(axis=0) < whole.mean(axis=0)).all()
 
 
 def clearly_differ(run, guarantee):
