@@ -55,14 +55,14 @@ class OutcomeCurve:
     def _flagged(self) -> Floats:
         """For each alpha and label, the weight of the rows whose set has it."""
         (height, width), truth = self._levels.shape, self._truth
-        offsets = self._bins * np.arange(width)
 
-        def histograms(rows: slice) -> Floats | Ints:
-            weights = None if truth.groups is None else np.repeat(truth.row_weights[rows], width)
-            return np.bincount((self._levels[rows] + offsets).ravel(), weights, width * self._bins)
+        def histograms(labels: slice) -> Floats | Ints:
+            block = self._levels[:, labels]
+            keys = block + (self._bins * np.arange(block.shape[1])).astype(np.uint32)
+            weights = None if truth.groups is None else np.repeat(truth.row_weights, block.shape[1])
+            return np.bincount(keys.ravel(), weights, block.shape[1] * self._bins).reshape(-1, self._bins)
 
-        by_block = each_block(histograms, height, width, cells=max(1 << 18, 8 * width * self._bins))
-        return _above(np.sum(by_block, axis=0, dtype=float).reshape(width, self._bins))
+        return _above(np.concatenate(each_block(histograms, width, height, cells=1 << 19), dtype=float))
 
     def _sizes(self) -> Ints:
         """For each alpha and row, the size of its set."""

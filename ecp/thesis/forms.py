@@ -150,7 +150,8 @@ class ThesisEnsemble(SetMethod):
         if self.rule == "thesis-f1-vote" and (self._f1 is None or self._f1.shape != combined.shape[::2]):
             raise SettingError("thesis-f1-vote needs weights: call tune first, with the same members and labels.")
         self._examples = truth.examples
-        truth = Truth(truth.labels) if self.plain else truth
+        if self.plain and truth.groups is not None:
+            truth = Truth(truth.labels)
         tables = [self.promise.calibrate(member, truth) for member in combined]
         self._tables = [_average(tables)] if self.rule == "thesis-average" else tables
         self._quantiles = [PlainQuantiles(table) if self.plain else table for table in self._tables]

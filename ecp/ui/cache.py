@@ -31,6 +31,7 @@ from ecp.store.settings import Settings
 
 T = TypeVar("T")
 BUDGET, SMALLEST, WORTH_COLLECTING = 550 << 20, 1 << 20, 30 << 20  # bytes
+MANY_METHODS = 15
 BYTES_A_CELL = 5
 """What an evaluation holds for each test cell: a combined score, and whether it is in its set."""
 CODE_VERSION = kept_results.code_version()
@@ -135,26 +136,37 @@ def _manifest_passes(folder: Path, test: Callable[[dict[str, Any]], bool]) -> bo
 
 def evaluation(run: Run, settings: Settings) -> Evaluation:
     """Returns the evaluation of one of the run's ensembles. Another promise on the same members reuses their tuning."""
+    return remember(run, settings, partial(_evaluate, run, settings))
 
-    def evaluate() -> Evaluation:
-        if settings.clear is not None:
-            return evaluation(run, replace(settings, clear=None)).with_triage(settings.clear)
-        combining, calibrating = (run.uid, combining_part(settings)), (run.uid, without_decisions(settings))
-        shared, calibrations = _combined.get(combining), _calibrations.get(calibrating)
-        _make_room(run.counts[2] * run.labels.shape[1] * (1 if shared or settings.size == 1 else BYTES_A_CELL))
-        tuned = TunedEnsemble(run, settings, shared)
-        found = tuned.evaluate_for_menus(calibrations)
-        _combined[combining], _calibrations[calibrating] = tuned.shared, found.calibrations
-        return found
 
-    return remember(run, settings, evaluate)
+def _evaluate(run: Run, settings: Settings) -> Evaluation:
+    if settings.clear is not None:
+        return evaluation(run, replace(settings, clear=None)).with_triage(settings.clear)
+    combining, calibrating = (run.uid, combining_part(settings)), (run.uid, without_decisions(settings))
+    shared, calibrations = _combined.get(combining), _calibrations.get(calibrating)
+    _make_room(_test_cells(run) * (1 if shared or settings.size == 1 else BYTES_A_CELL))
+    tuned = TunedEnsemble(run, settings, shared)
+    found = tuned.evaluate_for_menus(calibrations)
+    _combined[combining], _calibrations[calibrating] = tuned.shared, found.calibrations
+    return found
+
+
+def _one_of_many(run: Run, settings: Settings) -> Evaluation:
+    """As `evaluation`, for a page that goes through many. Where they cannot all be remembered, none is."""
+    if _test_cells(run) * BYTES_A_CELL * MANY_METHODS <= BUDGET or (run.uid, settings) in _results:
+        return evaluation(run, settings)
+    return TunedEnsemble(run, settings, _combined.get((run.uid, combining_part(settings)))).evaluate()
+
+
+def _test_cells(run: Run) -> int:
+    return run.counts[2] * run.labels.shape[1]
 
 
 def curve(run: Run, settings: Settings, further: tuple[str, ...] = ()) -> Curve:
     """Returns an ensemble's results at every alpha, with any `further` metrics. They outlast a restart."""
 
     def measure() -> Json:
-        return Curve.of(evaluation(run, settings), further).to_json()
+        return Curve.of(_one_of_many(run, settings), further).to_json()
 
     return Curve.from_json(_keep(run, ("curve", settings, further), measure))
 
@@ -163,7 +175,8 @@ def comparison(run: Run, settings: Settings, reference: Settings, alpha: float, 
     """Returns an ensemble beside a reference, as one of so many `comparisons`. It outlasts a restart."""
 
     def compare() -> Json:
-        return to_json(compared(evaluation(run, settings), evaluation(run, reference), alpha, comparisons))
+        own = evaluation(run, reference)
+        return to_json(compared(_one_of_many(run, settings), own, alpha, comparisons))
 
     return from_json(Comparison, _keep(run, ("comparison", settings, reference, alpha, comparisons), compare))
 

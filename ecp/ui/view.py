@@ -31,6 +31,8 @@ from ecp.wording import count, percent
 
 T = TypeVar("T")
 R = TypeVar("R")
+SECONDS_BETWEEN_DRAWINGS = 2
+"""The browser shares the processor with the work, so results so far are drawn no more often."""
 
 
 @dataclass(frozen=True)
@@ -187,16 +189,20 @@ def gather(
     items: Sequence[T], compute: Callable[[T], R], draw: Callable[[list[R], str], object] | None = None
 ) -> list[R]:
     """Each item's result. Where that takes a while, a progress bar shows, and `draw` gets the results so far."""
-    results, meanwhile, due = [], st.empty(), time.monotonic() + 0.25
+    results: list[R] = []
+    bar, so_far = st.empty(), st.empty()
+    shown_from = next_drawing = time.monotonic() + 0.25
     for item in items:
         results.append(compute(item))
-        if time.monotonic() > due and len(results) < len(items):
-            with meanwhile.container():
-                st.progress(len(results) / len(items), f"Measuring {len(results):,} of {len(items):,}…")
-                if draw:
-                    draw(results, f"so-far-{len(results)}")
-            due = time.monotonic() + 0.8
-    meanwhile.empty()
+        if len(results) == len(items) or time.monotonic() < shown_from:
+            continue
+        bar.progress(len(results) / len(items), f"Measuring {len(results):,} of {len(items):,}…")
+        if draw and time.monotonic() > next_drawing:
+            with so_far:
+                draw(results, f"so-far-{len(results)}")
+            next_drawing = time.monotonic() + SECONDS_BETWEEN_DRAWINGS
+    bar.empty()
+    so_far.empty()
     return results
 
 
