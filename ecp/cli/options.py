@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import inspect
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import wraps
@@ -11,9 +12,11 @@ from typer import Argument, Option
 
 from ecp.device_choice import AUTO, CPU, choose_device, chosen_device
 from ecp.errors import Setting, SettingError
+from ecp.wording import printable
 
 if TYPE_CHECKING:
     from ecp.datasets.options import Options
+    from ecp.inference.predictor import Predictor
     from ecp.store.run import Run
     from ecp.store.settings import Settings
     from ecp.tasks import Workers
@@ -34,6 +37,12 @@ Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on s
 Seed = Annotated[int, Option(min=0, max=2**31, help="Decides the split and the training.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already there.")]
 Alpha = Annotated[float, Option(help="The miss rate allowed: 0.1 promises 90% coverage.")]
+PredictorName = Annotated[str, Argument(metavar="PREDICTOR", help="A predictor's or a run's name or path.")]
+Inputs = Annotated[list[str], Argument(metavar="INPUT...", help="Images or folders, tables, or members' scores.")]
+OwnAlpha = Annotated[float | None, Option(help="The miss rate allowed. By default, the predictor's own.")]
+Stratum = Annotated[
+    str | None, Option(metavar="VALUE", help="The stratum of inputs that have no column for it, such as AP.")
+]
 Guarantee = Annotated[
     str | None, Option(help="The promise for every label, such as per-label, per-case, balanced or all-labels.")
 ]
@@ -208,6 +217,22 @@ def print_result(as_json: bool, content: object, text: Callable[[], str]) -> Non
     from ecp.reports.exports import to_json
 
     print(to_json(content) if as_json else text())
+
+
+def print_notes(notes: Sequence[str]) -> None:
+    """Prints each note on a line of standard error."""
+    for note in notes:
+        print(printable(note), file=sys.stderr)
+
+
+def print_stored(as_json: bool, predictor: "Predictor", folder: Path) -> None:
+    """Prints where a predictor was stored, and what it promises."""
+    from ecp.reports.exports import predictor_summary
+    from ecp.reports.terminal import describe_predictor
+
+    stored = printable(f"Stored the predictor in {folder}.")
+    found = {"predictor": str(folder)} | predictor_summary(predictor)
+    print_result(as_json, found, lambda: f"{stored}\n{describe_predictor(predictor)}")
 
 
 def check_output(path: Path | None, overwrite: bool, run: str, inputs: Sequence[str] = ()) -> None:

@@ -13,13 +13,19 @@ from ecp.cli.options import (
     Alpha,
     ChooseSettings,
     Guarantee,
+    Inputs,
     Json,
     Out,
     Overwrite,
+    OwnAlpha,
+    PredictorName,
     RunName,
+    Stratum,
     check_output,
     ensemble_options,
+    print_notes,
     print_result,
+    print_stored,
     with_option_groups,
 )
 from ecp.errors import Setting, SettingError, StorageError
@@ -69,42 +75,42 @@ def evaluate(
 
 
 def predict(
-    name: Annotated[str, Argument(metavar="RUN", help="A run's or a predictor's name or path.")],
-    inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Images or folders, tables, or members' scores.")],
-    alpha: Annotated[float | None, Option(help="The miss rate allowed. By default, the predictor's own.")] = None,
+    name: PredictorName,
+    inputs: Inputs,
+    alpha: OwnAlpha = None,
     guarantee: Guarantee = None,
     one_case: Annotated[bool, Option("--one-case", help="The inputs all show one case: give one set.")] = False,
     case_column: Annotated[
         str | None, Option(help="Rows that share this column are one case: give each one set.")
     ] = None,
-    within: Annotated[
-        str | None, Option(metavar="VALUE", help="The stratum of inputs that have no column for it, such as AP.")
-    ] = None,
+    within: Stratum = None,
     out: Annotated[Path | None, Option(help="Write the sets to this .csv or .json file.")] = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
     """Give the sets for new inputs."""
     from ecp.inference.predictor import open_predictor
+    from ecp.inference.writable_answers import WritableAnswers
     from ecp.reports.row_files import json_blocks
     from ecp.reports.terminal import describe_prediction
     from ecp.wording import printable
 
     check_output(out, overwrite, name, inputs)
-    prediction = open_predictor(name).predict(
-        *inputs, alpha=alpha, guarantee=guarantee, cases=case_column or one_case, within=within
-    )
-    for note in prediction.notes:
-        print(printable(note), file=sys.stderr)
+    predictor, cases = open_predictor(name), case_column or one_case
+    if not (out or as_json):
+        prediction = predictor.predict(*inputs, alpha=alpha, guarantee=guarantee, cases=cases, within=within)
+        print_notes(prediction.notes)
+        print(describe_prediction(prediction))
+        return
+    answers = WritableAnswers.of(predictor, inputs, alpha, guarantee, cases, within)
+    print_notes(answers.notes)
     if out:
-        _write_records(out, prediction.tables())
+        _write_records(out, answers.tables())
     with _printing_apart_from(out):
         if as_json:
-            sys.stdout.writelines(block.decode() for block in json_blocks(prediction.tables()))
-        elif out:
-            print(f"Wrote {len(prediction.inputs):,} sets to {out}. {printable(str(prediction.statement))}")
+            sys.stdout.writelines(block.decode() for block in json_blocks(answers.tables()))
         else:
-            print(describe_prediction(prediction))
+            print(f"Wrote {answers.count:,} sets to {out}. {printable(str(answers.statement))}")
 
 
 @with_option_groups(choose=ensemble_options)
@@ -122,11 +128,8 @@ def export(
 ) -> None:
     """Store a run's ensemble as a predictor, which holds no row, id or image."""
     from ecp.inference.predictor import for_export
-    from ecp.reports.exports import predictor_summary
-    from ecp.reports.terminal import describe_predictor
     from ecp.store import folders
     from ecp.store.run_files import open_run
-    from ecp.wording import printable
 
     run, folder = open_run(name), folders.target(out)
     if folder.resolve() == folders.locate(name).resolve():
@@ -134,9 +137,7 @@ def export(
     with folders.claim(folder, overwrite, kind="predictor"):
         predictor = for_export(run, choose(run), alpha, exploratory)
         predictor.save(folder)
-    stored = printable(f"Stored the predictor in {folder}.")
-    found = {"predictor": str(folder)} | predictor_summary(predictor)
-    print_result(as_json, found, lambda: f"{stored}\n{describe_predictor(predictor)}")
+    print_stored(as_json, predictor, folder)
 
 
 @with_option_groups(choose=ensemble_options)

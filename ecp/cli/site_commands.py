@@ -1,16 +1,26 @@
 """Commands for a predictor at another site."""
 
-import sys
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
-from ecp.cli.options import Json, Overwrite, column_options, print_result, with_option_groups
+from ecp.cli.options import (
+    Inputs,
+    Json,
+    Overwrite,
+    OwnAlpha,
+    PredictorName,
+    Stratum,
+    column_options,
+    print_notes,
+    print_result,
+    print_stored,
+    with_option_groups,
+)
 from ecp.errors import StorageError
-from ecp.wording import printable
 
 if TYPE_CHECKING:
     from ecp.datasets.options import Options
@@ -19,12 +29,6 @@ if TYPE_CHECKING:
 NOT_PASSED = 3
 """The exit status of a check that finds a shift or a promise that is not kept."""
 
-PredictorName = Annotated[str, Argument(metavar="PREDICTOR", help="A predictor's or a run's name or path.")]
-Inputs = Annotated[list[str], Argument(metavar="INPUT...", help="Images or folders, tables, or members' scores.")]
-OwnAlpha = Annotated[float | None, Option(help="The miss rate allowed. By default, the predictor's own.")]
-Stratum = Annotated[
-    str | None, Option(metavar="VALUE", help="The stratum of inputs that have no column for it, such as AP.")
-]
 LabelColumns = Annotated[list[str] | None, Option(help="The label file's label columns: names, or a pattern.")]
 
 
@@ -45,7 +49,7 @@ def check(
 
     options = replace(columns, labels=tuple(label_columns or ()))
     found = checking.check(name, *inputs, labels=labels, alpha=alpha, within=within, options=options)
-    _tell(found.notes)
+    print_notes(found.notes)
     print_result(as_json, check_summary(found), lambda: describe_check(found))
     if not found.passed:
         raise Exit(NOT_PASSED)
@@ -69,8 +73,6 @@ def recalibrate(
     from ecp.inference.batch import read_batch
     from ecp.inference.predictor import open_predictor
     from ecp.inference.recalibrating import lost_strata, recalibrate_on, too_few_examples
-    from ecp.reports.exports import predictor_summary
-    from ecp.reports.terminal import describe_predictor
     from ecp.store import folders
 
     old, folder = open_predictor(name), folders.target(out)
@@ -80,11 +82,9 @@ def recalibrate(
     with folders.claim(folder, overwrite, kind="predictor"):
         batch = read_batch(old, inputs, labels, replace(columns, labels=tuple(label_columns or ())), within)
         new = recalibrate_on(old, batch, alpha)
-        _tell([*batch.notes, *lost_strata(old, new), *too_few_examples(new)])
+        print_notes([*batch.notes, *lost_strata(old, new), *too_few_examples(new)])
         new.save(folder)
-    stored = printable(f"Stored the predictor in {folder}.")
-    found = {"predictor": str(folder)} | predictor_summary(new)
-    print_result(as_json, found, lambda: f"{stored}\n{describe_predictor(new)}")
+    print_stored(as_json, new, folder)
 
 
 def _holds_an_origin(folder: Path, old: "Predictor") -> bool:
@@ -95,11 +95,6 @@ def _holds_an_origin(folder: Path, old: "Predictor") -> bool:
         manifest, _ = folders.read(folder)
         return manifest["uid"] in {old.uid, *(ancestor.uid for ancestor in old.ancestors)}
     return False
-
-
-def _tell(notes: list[str]) -> None:
-    for note in notes:
-        print(printable(note), file=sys.stderr)
 
 
 COMMANDS = (check, recalibrate)

@@ -231,8 +231,8 @@ class ConformalEnsemble(AggregatingModel, SetMethod):
 
     def _calibrated(self, combined: Floats, truth: Truth) -> Params:
         state = nest("table", self.promise.table(combined, truth)._asdict())
-        divides_by_case = np.ndim(self.promise.divisor(combined[:0])) == 2
-        if len(combined) and divides_by_case:
+        divisor = self.promise.divisor(combined[:0])
+        if len(combined) and divisor is not None and divisor.ndim == 2:  # it depends on the case
             state["typical"] = combined[:: max(1, combined.size >> 20)].mean(axis=0)
         if self._critical_columns:
             state |= nest("critical", self._own_promise.table(combined, truth)._asdict())

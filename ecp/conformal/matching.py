@@ -92,7 +92,7 @@ def align(given: Sequence[Scored], wanted: Wanted) -> Alignment:
             )
         in_row_order = in_order(member.scores, places[name][kept], axis=0)
         members[name] = in_order(in_row_order, _label_places(member, wanted.labels), axis=1)
-    report += _row_report(chosen, matches, rows, len(kept))
+    report += _row_report(chosen, matches, rows, len(kept), counted=wanted.rows is not None)
     report += _label_report(list(chosen.values()), wanted.labels)
     return Alignment(members, rows, kept, next(iter(matches.values())).wanted, report)
 
@@ -170,14 +170,16 @@ def _label_places(member: Scored, labels: list[str]) -> Ints:
     return np.arange(width)
 
 
-def _row_report(members: dict[str, Scored], matches: dict[str, RowMatch], rows: Rows, kept: int) -> list[str]:
+def _row_report(
+    members: dict[str, Scored], matches: dict[str, RowMatch], rows: Rows, kept: int, counted: bool
+) -> list[str]:
     sources: dict[str, dict[str, None]] = {}
     for name, member in members.items():
         if member.rows is not rows:
             sources.setdefault(matches[name].how, {})[member.rows.source] = None
+    which = count(kept, "row") if counted else "The rows"
     report = [
-        f"{count(kept, 'row')} of {some(list(names), 10)} are matched to {rows.source} {how}."
-        for how, names in sources.items()
+        f"{which} of {some(list(names), 10)} are matched to {rows.source} {how}." for how, names in sources.items()
     ]
     if kept < rows.count:
         report.append(

@@ -6,8 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from ecp.conformal.arrays import Floats, Ints
 from ecp.datasets.column_names import names_patients
@@ -43,6 +41,9 @@ def join_rows(dataset: Dataset, keys: Ints, unit: str, note: str) -> Dataset:
     or "case" for copies. Keys that join nothing leave the dataset as it is. Groups are numbered by their first rows,
     so they keep no trace of the keys.
     """
+    from scipy.sparse import coo_array  # slow to import
+    from scipy.sparse.csgraph import connected_components
+
     rows, known = len(keys), keys >= 0
     links = coo_array((np.ones(known.sum()), (dataset.units[known], rows + keys[known])), shape=(2 * rows, 2 * rows))
     _, components = connected_components(links, directed=False)

@@ -13,7 +13,7 @@ from ecp.conformal.matching import Alignment, Scored, Wanted, align
 from ecp.conformal.row_matching import UNMATCHED, Kind, Rows, match_rows
 from ecp.datasets.options import Options
 from ecp.datasets.scores.score_files import ScoreFiles, read_score_file, read_score_files, table_scores
-from ecp.datasets.tables.sheet import FRAME_INDEX, frame_sheet
+from ecp.datasets.tables.sheet import FRAME_INDEX, Sheet, frame_sheet
 from ecp.errors import DataError, MatchError
 from ecp.inference.prediction import Outputs
 from ecp.wording import some
@@ -88,9 +88,11 @@ def _has_names(value: object) -> bool:
 
 
 def _one(value: Any, source: str, labels: list[str], options: Options | None) -> ScoreFiles:
-    """The members in one file, data frame or array."""
+    """The members in one file, sheet, data frame or array."""
     if isinstance(value, str | Path):
         return read_score_file(Path(value).expanduser(), labels, Path(value).name, options)
+    if isinstance(value, Sheet):
+        return table_scores(value, labels)
     if isinstance(value, pd.DataFrame):
         return table_scores(frame_sheet(source, value), labels)
     found = _arrays(value, source, labels)

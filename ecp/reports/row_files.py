@@ -60,9 +60,10 @@ def _csv_value(value: object) -> str:
 
 
 def _quoted(cells: pa.Array) -> pa.Array:
-    needs_quotes = pc.match_substring_regex(cells, r'[",\r\n]')
-    if not needs_quotes.true_count:
+    all_text = _lines(cells, "")
+    if not any(mark in all_text for mark in b'",\r\n'):
         return cells
+    needs_quotes = pc.match_substring_regex(cells, r'[",\r\n]')
     return pc.if_else(
         needs_quotes, pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', ""), cells
     )

@@ -10,7 +10,6 @@ from xml.etree import ElementTree
 import arff
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 
 from ecp.datasets.limits import MAX_ARFF_BYTES, check_size
 from ecp.datasets.tables.arff_rows import plain_declaration, plain_row, weight_start, without_comment
@@ -82,6 +81,8 @@ def _numbered_rows(rows: Iterator[Any], numbers: list[int], codes: Codes) -> Ite
 
 
 def _sparse_frame(rows: Iterator[dict[int, float | None]], width: int) -> pd.DataFrame:
+    from scipy.sparse import csr_array  # slow to import
+
     values, places, ends = array("d"), array("i"), [0]
     for row in rows:
         places.extend(row)

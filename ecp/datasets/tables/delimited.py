@@ -30,7 +30,7 @@ def read_delimited(path: Path, encoding: str | None = None) -> Sheet:
     """Reads a CSV or TSV file. Every cell stays text, and each row keeps its number in the file."""
     file = read_text_file(path, encoding)
     text, encoding = file.text, file.encoding
-    separator = _separator(text)
+    separator = find_separator(text)
     try:
         head = list(
             islice(csv.reader(io.StringIO(text[:_HEAD_CHARACTERS], newline=""), delimiter=separator), HEAD_ROWS)
@@ -104,7 +104,8 @@ def _is_blank(cells: list[str]) -> bool:
     return not "".join(cells).strip()
 
 
-def _separator(text: str) -> str:
+def find_separator(text: str) -> str:
+    """Returns what stands between the cells of a file that begins with this text."""
     dialect = Sniffer().sniff(text[:_SNIFFED_CHARACTERS], delimiters=list(SEPARATORS))
     return (dialect and dialect.delimiter) or ","
 

@@ -29,7 +29,7 @@ def sheet_below(source: str, cells: pd.DataFrame) -> Sheet:
             break
         blank = blank[blank[column].str.strip() == ""]
     kept = [column for column in body.columns if header[column] or (body[column].str.strip() != "").any()]
-    body = body[kept].drop(index=blank.index)
+    body = body[kept].drop(index=blank.index) if len(blank) else body[kept]
     return Sheet(source, body.set_axis(header[kept].tolist(), axis=1), empty_rows=blank.index.tolist())
 
 

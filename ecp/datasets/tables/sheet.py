@@ -82,6 +82,13 @@ class Sheet:
         """Returns the sheet of these rows, which keep their numbers."""
         return replace(self, frame=self.frame.iloc[rows])
 
+    def continued(self, cells: pd.DataFrame) -> "Sheet":
+        """Returns the sheet of other rows of the same file. Their numbers are read with the same decimal mark."""
+        sheet = replace(self, frame=cells.set_axis(self.frame.columns, axis=1))
+        if self._decimal_comma is not None:
+            sheet._decimal_comma = self._decimal_comma
+        return sheet
+
     def find(self, name: str) -> str:
         """The column that `name` means, in any letter case."""
         found = [name] if name in self.frame else [c for c in self.names if key(c) == key(name)]
