@@ -1,17 +1,27 @@
-"""What users wait for in the dashboard, in Chromium, on a simulated run of ImageCLEF's size."""
+"""What users wait for in the dashboard, in Chromium, on a simulated run of ImageCLEF's size and on CheXNet's."""
 
 import statistics
 import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import urljoin
 
-from benchmarks.simulated import stored_run
+import numpy as np
+import pandas as pd
+
+from benchmarks.simulated import SHARED, SIZES, cases, stored_run
 from benchmarks.timing import seconds, show
-from ecp import open_run
+from ecp import open_predictor, open_run
 from ecp.conformal.aggregators import AGGREGATORS, mean
 from ecp.conformal.guarantees import GUARANTEES
-from ecp.store import kept_results
+from ecp.datasets.images.pixels import model_input
+from ecp.inference.gallery import samples
+from ecp.models.encoders import encoder
+from ecp.store import folders, kept_results
+from ecp.store.run_files import save_run
+from ecp.training.importing import import_scores
 from tests.browser.driving import browsing, serving, settled
 
 YARDSTICK = (
@@ -32,15 +42,16 @@ PROMISES = {
     "Clear as normal, missing": ("5%", "10%", "2%"),
 }
 """Each control's first value turns it on, and the others move it."""
-WATCH = """() => {
+WATCH = """text => {
     let start, ran
-    for (const kind of ['keydown', 'pointerdown'])
+    for (const kind of ['keydown', 'pointerdown', 'change'])
         addEventListener(kind, () => { start ??= performance.now() }, {capture: true, once: true})
     const app = document.querySelector('[data-test-script-state]')
-    window.redrawn = new Promise(done => {
+    window.redrawn = new Promise((done, fail) => {
+        setTimeout(() => fail(new Error('The page was not drawn again.')), 60000)
         const watcher = new MutationObserver(() => {
             if (app.dataset.testScriptState !== 'notRunning') ran = true
-            else if (ran) {
+            else if (ran && document.body.textContent.includes(text)) {
                 watcher.disconnect()
                 requestAnimationFrame(() => done((performance.now() - start) / 1000))
             }
@@ -50,9 +61,9 @@ WATCH = """() => {
 }"""
 
 
-def until_redrawn(page, act):
-    """The seconds from an input until the whole page has been drawn again."""
-    page.evaluate(WATCH)
+def until_redrawn(page, act, text=""):
+    """The seconds from an input until the whole page has been drawn again, and has this text."""
+    page.evaluate(WATCH, text)
     act()
     taken = page.evaluate("window.redrawn")
     page.wait_for_timeout(150)
@@ -73,18 +84,26 @@ def visit(browser, address):
 
 
 @contextmanager
-def fresh_visit(browser, path, *command):
+def fresh_visit(browser, path, *command, run=RUN):
     """A `visit` to a new server, which has shown one small page and so has done its imports."""
     with serving(*command) as (address, _):
         with visit(browser, f"{address}/?run=digits"):
             pass
-        with visit(browser, f"{address}/{path}?run={RUN}") as visited:
+        with visit(browser, f"{address}/{path}?run={run}") as visited:
             yield visited
 
 
 def move_alpha(page):
     slider = page.get_by_role("slider", name="Miss rate allowed")
     return statistics.median(until_redrawn(page, lambda: slider.press("ArrowRight")) for _ in range(5))
+
+
+def move_stored_figure(page):
+    """Its script ends too soon for the page to show that it runs, so this waits for the figure itself."""
+    drawn = "document.querySelector('.js-plotly-plot .js-line')?.getAttribute('d')"
+    before = page.evaluate(drawn)
+    page.get_by_role("slider").press("ArrowRight")
+    page.wait_for_function(f"before => {drawn} !== before", arg=before)
 
 
 def choose(page, control, option):
@@ -96,12 +115,15 @@ def choose(page, control, option):
 
 
 def open_slow_pages(browser):
-    with fresh_visit(browser, "", YARDSTICK) as (_, stored_figure):
-        kept_results.forget(open_run(RUN).uid)
+    """Also returns the seconds in which the stored figure is drawn again."""
+    with fresh_visit(browser, "", YARDSTICK) as (page, stored_figure):
+        redraw = seconds(lambda: move_stored_figure(page))
+    kept_results.forget(open_run(RUN).uid)
     for path in SLOW_PAGES:
         for which in ("first visit", "second visit, after a restart"):
             with fresh_visit(browser, path) as (_, taken):
                 show(f"{path}, {which}", taken, stored_figure=stored_figure)
+    return redraw
 
 
 def change_settings(page):
@@ -120,23 +142,72 @@ def change_settings(page):
         choose(page, control, usual)
 
 
-def move_promises(page):
+def move_promises(page, name):
+    """Also returns the seconds that moving alpha takes."""
     alpha = move_alpha(page)
     page.get_by_text("More settings", exact=True).click()
     page.wait_for_timeout(1000)  # it slides open
     for control, values in PROMISES.items():
         turning_on, *moves = (choose(page, control, value) for value in values)
-        show(control, statistics.median(moves), f"turning it on {turning_on:.3g} s", moving_α=alpha)
+        show(f"{control}, {name}", statistics.median(moves), f"turning it on {turning_on:.3g} s", moving_α=alpha)
         until_redrawn(page, page.get_by_role("button", name="Back to the defaults").click)
+    return alpha
+
+
+def until_shown(page, drop_zone, files, text):
+    return until_redrawn(page, lambda: drop_zone.set_input_files(files), text)
+
+
+def check_a_site(page, name, scores, labels, alpha_on_overview):
+    page.goto(urljoin(page.url, f"export?run={name}&task=Second+site"))
+    page.get_by_text("A promise ends").wait_for()
+    settled(page)
+    drop_zones = page.locator("input[type=file]")
+    show(f"Check for a shift, {name}", until_shown(page, drop_zones.first, scores, "What moved"))
+    show(f"Check with labels, and recalibrate, {name}", until_shown(page, drop_zones.last, labels, "The old one stays"))
+    show(f"Moving α on a check, {name}", move_alpha(page), on_Overview=alpha_on_overview)
+
+
+def drop_images(browser, stored_redraw):
+    paths, scorer = [sample.path for sample in samples()], open_predictor("radiology").scorer
+    pixels, encoders = model_input(paths[0])[None], [encoder(name) for name in scorer.encoders]
+    forward = seconds(lambda: [one.features(pixels) for one in encoders])
+    with serving() as (address, _):
+        page = browser.new_page(viewport={"width": 1366, "height": 900})
+        page.goto(f"{address}/viewer?model=radiology")
+        settled(page)
+        drop_zone = page.locator("input[type=file]")
+        _, *loaded = (until_shown(page, drop_zone, path, f"of {n} file") for n, path in enumerate(paths, 1))
+    show("A dropped image", statistics.median(loaded), forward_pass=forward, stored_figure=stored_redraw)
+
+
+def simulated_site(folder):
+    """Files of 2,000 new cases for the simulated run."""
+    scores, labels = cases(2000, SIZES[RUN][1], 5, seed=1)
+    np.save(folder / "scores.npy", scores)
+    pd.DataFrame(labels, columns=open_run(RUN).vocabulary.ids).to_parquet(folder / "labels.parquet")
+    return [folder / "scores.npy"], folder / "labels.parquet"
+
+
+def chexnet_files():
+    """The CheXNet models' scores and the films' labels, which are stored as a run too. None without them."""
+    scores, labels = sorted(SHARED.glob("chexnet/scores/*")), SHARED / "chexnet/Data_Entry_2017_v2020.csv.gz"
+    if not scores:
+        return None
+    if "chexnet" not in folders.stored():
+        save_run(import_scores(scores, labels), folders.named("chexnet"))
+    return scores, labels
 
 
 def main():
-    stored_run(RUN)
-    with browsing() as browser:
-        open_slow_pages(browser)
-        with fresh_visit(browser, "") as (page, _):
-            change_settings(page)
-            move_promises(page)
+    with browsing() as browser, TemporaryDirectory() as scratch:
+        sites = {stored_run(RUN): simulated_site(Path(scratch)), "chexnet": chexnet_files()}
+        drop_images(browser, open_slow_pages(browser))
+        for name in filter(sites.get, sites):
+            with fresh_visit(browser, "", run=name) as (page, _):
+                if name == RUN:
+                    change_settings(page)
+                check_a_site(page, name, *sites[name], move_promises(page, name))
 
 
 if __name__ == "__main__":

@@ -20,20 +20,20 @@ class Control:
     places: tuple[str, ...]
 
 
-SIDEBAR, ADD_DATA, RUNS = "sidebar", "Add data", "Runs"
+SIDEBAR, ADD_DATA, RUNS, EXPORT = "sidebar", "Add data", "Runs", "Export and predict"
 CONTROLS = {
-    "labels": Control("Label columns", (ADD_DATA,)),
-    "label_columns": Control("Label columns", (ADD_DATA,)),
-    "id": Control("Id column", (ADD_DATA,)),
-    "group": Control("Group column", (ADD_DATA,)),
+    "labels": Control("Label columns", (ADD_DATA, EXPORT)),
+    "label_columns": Control("Label columns", (ADD_DATA, EXPORT)),
+    "id": Control("Id column", (ADD_DATA, EXPORT)),
+    "group": Control("Group column", (ADD_DATA, EXPORT)),
     "split": Control("Split column", (ADD_DATA,)),
     "metadata": Control("Metadata columns", (ADD_DATA,)),
     "image": Control("Image column", (ADD_DATA,)),
     "sheet": Control("Sheet", (ADD_DATA,)),
     "encoding": Control("Encoding", (ADD_DATA,)),
     "separator": Control("Separator of labels", (ADD_DATA,)),
-    "blank": Control("A blank label is", (ADD_DATA,)),
-    "uncertain": Control("A label of −1 is", (ADD_DATA,)),
+    "blank": Control("A blank label is", (ADD_DATA, EXPORT)),
+    "uncertain": Control("A label of −1 is", (ADD_DATA, EXPORT)),
     "findings": Control("Findings", (ADD_DATA,)),
     "normal": Control("Label that means normal", (ADD_DATA,)),
     "images": Control("Folder of images", (ADD_DATA, RUNS)),

@@ -2,14 +2,15 @@
 
 import streamlit as st
 
+from ecp.evaluation.aggregator_choice import takes_any_promise
 from ecp.evaluation.methods import method_name
-from ecp.inference.predictor import Predictor, for_export
+from ecp.inference.predictor import Predictor
 from ecp.reports.commands import reproduction
 from ecp.reports.exports import test_tables
 from ecp.reports.report import html_report
 from ecp.reports.row_files import csv_blocks, json_blocks
 from ecp.store.provenance import InputKind
-from ecp.ui import clinic, uploads
+from ecp.ui import cache, clinic, uploads
 from ecp.ui.navigation import path, read_only
 from ecp.ui.prediction_table import prediction_table
 from ecp.ui.second_site import keep, show_second_site
@@ -19,15 +20,15 @@ from ecp.ui.view import answer, current, download, table
 from ecp.wording import count
 
 view = current()
-run, alpha, evaluation, exploratory = view.run, view.alpha, view.evaluation, st.session_state["exploratory"]
+run, alpha, exploratory = view.run, view.alpha, st.session_state["exploratory"]
 
 
 def exported() -> Predictor:
     """Returns the predictor of the sidebar's settings, or stops the page if they can make none."""
-    if not view.evaluation.model.calibrates_last:
+    if not takes_any_promise(view.settings.aggregator):
         st.info("The thesis's forms are for comparison only. Choose another aggregator to predict with.")
         st.stop()
-    return for_export(run, view.settings, alpha, exploratory)
+    return cache.exported(run, view.settings, alpha, exploratory)
 
 
 def show_results() -> None:
@@ -36,19 +37,19 @@ def show_results() -> None:
     with st.container(horizontal=True):
         download(
             "Report",
-            lambda: html_report(evaluation, alpha, exploratory),
+            lambda: html_report(view.evaluation, alpha, exploratory),
             f"{run.name}-report.html",
             "One HTML file that opens offline.",
         )
         download(
             "Sets as CSV",
-            lambda: b"".join(csv_blocks(test_tables(evaluation, alpha))),
+            lambda: b"".join(csv_blocks(test_tables(view.evaluation, alpha))),
             f"{run.name}-sets.csv",
             "One row for each test case.",
         )
         download(
             "Sets as JSON",
-            lambda: b"".join(json_blocks(test_tables(evaluation, alpha))),
+            lambda: b"".join(json_blocks(test_tables(view.evaluation, alpha))),
             f"{run.name}-sets.json",
             "One record for each test case.",
         )

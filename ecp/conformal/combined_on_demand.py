@@ -47,7 +47,7 @@ class CombinedOnDemand(StandIn):
                 places = self._true_cells.searchsorted(cells)
                 if np.array_equal(self._true_cells.take(places, mode="clip"), cells):
                     return self._true_scores[places]
-            case slice(stop=0):
+            case slice(stop=0) | np.ndarray(shape=(0,)):
                 return np.empty((0, self.shape[1]), self.dtype)
         return super().__getitem__(key)
 

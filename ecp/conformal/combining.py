@@ -68,6 +68,11 @@ def combine(aggregator: str, learned: Params, members: Members) -> Floats:
     return combined
 
 
+def stacked(members: Members, params: Params) -> Floats:
+    """Returns the probabilities that a model from `learn_stack` gives, a block of rows at a time."""
+    return combine("stack", nest("aggregator", params), members)
+
+
 def combine_true_cells(aggregator: str, learned: Params, members: Members, truth: Truth) -> Floats:
     """Returns what `combine` gives in the true cells, without combining the others. It takes `Aggregator.of_labels`.
 

@@ -175,8 +175,9 @@ def by_unit(units: Ints) -> list[Ints]:
 
 def mixed_rows(truth: Truth) -> Ints:
     """The rows whose labels differ from those of the first row of their group."""
-    first = np.unique(truth.units, return_index=True)[1]
-    return np.flatnonzero((truth.labels != truth.labels[first[truth.units]]).any(axis=1))
+    first = np.unique(truth.units, return_index=True)[1][truth.units]
+    later = np.flatnonzero(first != np.arange(len(first)))
+    return later[(truth.labels[later] != truth.labels[first[later]]).any(axis=1)]
 
 
 def _unseen_ranks(scores: Floats, truth: Truth) -> Floats:

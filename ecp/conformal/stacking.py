@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ecp.conformal.arrays import Bools, Floats, Ints, Members, Params, blocks
+from ecp.conformal.arrays import Bools, Floats, Ints, Members, Params, each_block
+from ecp.conformal.truth import Truth
 
 SOFTNESS = 1e-4
 """Keeps the log-odds of 0 and 1 finite without tying small probabilities, as clipping would."""
@@ -17,7 +18,11 @@ CELLS = 300_000
 
 def are_probabilities(scores: Floats) -> bool:
     """Whether every score lies between 0 and 1."""
-    return bool(scores.min(initial=0) >= 0 and scores.max(initial=1) <= 1)
+
+    def within(rows: slice) -> bool:
+        return bool(scores[rows].min(initial=0) >= 0 and scores[rows].max(initial=1) <= 1)
+
+    return all(each_block(within, len(scores), scores[:1].size, cells=1 << 18))
 
 
 def sigmoid(x: Floats) -> Floats:
@@ -49,8 +54,9 @@ def learn_stack(members: Members, labels: Bools) -> Params:
     """Fits one model to all labels together, then lets each label depart from it as far as its data warrant."""
     (count, width), size = labels.shape, len(members)
     scales = np.array([learn_scale(member) for member in members])
-    prior = log_odds((np.count_nonzero(labels, axis=0) + 0.5) / (count + 1), np.zeros(2))
-    rows, columns, weights = _sample(members, scales, labels)
+    examples = Truth(labels).examples
+    prior = log_odds((examples + 0.5) / (count + 1), np.zeros(2))
+    rows, columns, weights = _sample(members, scales, labels, examples)
     odds = [log_odds(member[rows, columns].astype(float), scale) for member, scale in zip(members, scales, strict=True)]
     x, y = np.array([*odds, prior[columns], np.ones(len(rows))]), labels[rows, columns]
     start = np.r_[np.full(size, 1 / size), 0, 0]
@@ -76,7 +82,7 @@ def stack_of_labels(params: Params, labels: Ints) -> Params:
     return params | {"slopes": params["slopes"][:, labels], "intercepts": params["intercepts"][labels]}
 
 
-def _sample(members: Members, scales: Floats, labels: Bools) -> tuple[Ints, Ints, Floats]:
+def _sample(members: Members, scales: Floats, labels: Bools, examples: Ints) -> tuple[Ints, Ints, Floats]:
     """Cells in order of their label, with weights that undo the sampling.
 
     Most cells are negatives that every member scores low, and tell little. So a negative's chance rises with its score.
@@ -90,16 +96,17 @@ def _sample(members: Members, scales: Floats, labels: Bools) -> tuple[Ints, Ints
         return sum(scores, labels[at] * np.float32(len(members)))
 
     usual = interest(slice(None, None, max(1, count // 1000))).mean(axis=0) + np.float32(1e-6)
-    shares = np.sqrt(np.count_nonzero(labels, axis=0) + 1)
+    shares = np.sqrt(examples + 1)
     reach = (np.maximum(CELLS * shares / shares.sum(), 50) / count / (1.25 * usual)).astype(np.float32)
     golden_steps = np.arange(count) * (5**0.5 - 1) / 2 % 1  # evenly spread, and 0 for the first row
     draws = golden_steps.astype(np.float32)[:, None]
-    found = []
-    for rows in blocks(count, width, cells=1 << 17):
+
+    def sampled(rows: slice) -> tuple[Ints, Floats]:
         chances = (interest(rows) + usual / 4) * reach
         cells = np.flatnonzero(chances > draws[rows])
-        found.append((cells + rows.start * width, 1 / np.minimum(chances.ravel()[cells], 1)))
-    cells, weights = map(np.concatenate, zip(*found, strict=True))
+        return cells + rows.start * width, 1 / np.minimum(chances.ravel()[cells], 1)
+
+    cells, weights = map(np.concatenate, zip(*each_block(sampled, count, width, cells=1 << 17), strict=True))
     order = np.argsort((cells % width).astype(np.min_scalar_type(width)), kind="stable")
     return cells[order] // width, cells[order] % width, weights[order].astype(float)
 

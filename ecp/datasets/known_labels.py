@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ecp.conformal.arrays import Ints
+from ecp.conformal.arrays import Ints, transposed
 from ecp.conformal.row_matching import UNMATCHED, Kind, Rows, match_rows
 from ecp.datasets.chest_xray14 import as_chest_xray14, is_label_table
 from ecp.datasets.column_names import key
@@ -66,7 +66,8 @@ def read_known_labels(
         raise MatchError(f"Matched {match.how}, {sheet.source} has no row for any of the inputs.")
     places = np.full(rows.count, UNMATCHED)
     places[match.places[labelled]] = labelled
-    numbered = replace(sheet, frame=sheet.frame.assign(**{_PLACE: places})).take(places != UNMATCHED)
+    frame = pd.concat([sheet.frame, pd.Series(places, sheet.frame.index, name=_PLACE)], axis=1)
+    numbered = replace(sheet, frame=frame).take(places != UNMATCHED)
     chosen = replace(options, labels=tuple(columns), id=_PLACE, split="none")
     dataset = table_dataset(sheet.source, numbered, chosen, features=False)
     if is_label_table(sheet):
@@ -150,12 +151,12 @@ def _column_of_classes(sheet: Sheet, places: dict[str, int]) -> list[str]:
 
 def _in_vocabulary(dataset: Dataset, vocabulary: Vocabulary) -> Dataset:
     places, unknown = _places_by_spelling(vocabulary), []
-    labels = np.zeros((len(dataset.ids), len(vocabulary.ids)), bool)
-    for name, column in zip(dataset.vocabulary.ids, dataset.labels.T, strict=True):
+    by_label = np.zeros((len(vocabulary.ids), len(dataset.ids)), bool)
+    for name, column in zip(dataset.vocabulary.ids, transposed(dataset.labels), strict=True):
         if (place := _place(name, places)) is None:
             unknown.append(name)
         else:
-            labels[:, place] |= column
+            by_label[place] |= column
     if len(unknown) == len(dataset.vocabulary.ids):
         raise MatchError(
             f"{dataset.name} has the labels {some(unknown)}, but the predictor knows {some(vocabulary.ids)}.",
@@ -163,7 +164,7 @@ def _in_vocabulary(dataset: Dataset, vocabulary: Vocabulary) -> Dataset:
             Setting("label_columns"),
         )
     notes = [f"Left out, as the predictor has no such label: {some(unknown, 20)}."] if unknown else []
-    unseen = [title for title, column in zip(vocabulary.titles, labels.T, strict=True) if not column.any()]
+    unseen = [title for title, column in zip(vocabulary.titles, by_label, strict=True) if not column.any()]
     if unknown and unseen:
         notes.append(f"No input has the label {some(unseen, 20)}. If the table has another name for it, rename that.")
-    return replace(dataset, labels=labels, vocabulary=vocabulary, notes=[*dataset.notes, *notes])
+    return replace(dataset, labels=transposed(by_label), vocabulary=vocabulary, notes=[*dataset.notes, *notes])

@@ -11,12 +11,10 @@ from ecp.evaluation.calibrated_split import CalibratedSplit
 from ecp.evaluation.verdicts import HALF_OF_FALSE_ALARMS
 from ecp.metrics.decisions import DECISION_TITLES, LabelRates
 from ecp.metrics.rates import Numbers, Rate, exact_interval
-from ecp.metrics.shortfall import FALSE_ALARMS, SHORT, holm, shortfall_chance, statuses
+from ecp.metrics.shortfall import COUNTLESS, FALSE_ALARMS, SHORT, holm, shortfall_chance, statuses
 from ecp.wording import count, percent, share, some
 
 CANNOT_RULE_IN, CANNOT_CLEAR = "cannot be ruled in", "cannot be cleared"
-COUNTLESS = 1e7
-"""So many calibration trials that the law of test errors is binomial."""
 
 
 @dataclass(frozen=True)

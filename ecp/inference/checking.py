@@ -165,11 +165,20 @@ def check(
 
 def check_batch(predictor: Predictor, batch: Batch, alpha: float) -> Check:
     """As `check`, for cases that are scored already."""
+    return with_promises(check_shift(predictor, batch), predictor, batch, alpha)
+
+
+def with_promises(shift: Check, predictor: Predictor, batch: Batch, alpha: float) -> Check:
+    """Adds the tests of the promises to what `check_shift` found, if the batch has labels."""
+    return replace(shift, promises=judge_promises(predictor, batch, alpha)) if len(batch.labelled) else shift
+
+
+def check_shift(predictor: Predictor, batch: Batch) -> Check:
+    """Tests a batch for a shift alone, which does not depend on alpha."""
     if cause := why_uncheckable(predictor, batch):
         raise MatchError(cause)
-    promises = judge_promises(predictor, batch, alpha) if len(batch.labelled) else None
     inputs, radiology = len(batch.outputs.names), predictor.provenance.radiology
-    found = Check(predictor.name, inputs, len(batch.labelled), None, promises, batch.notes, radiology)
+    found = Check(predictor.name, inputs, len(batch.labelled), None, None, batch.notes, radiology)
     calibration, distances = predictor.calibration, batch.outputs.distances
     if calibration.reference:
         values = watched_values(predictor.tuning.probabilities(batch.outputs.scores), distances)

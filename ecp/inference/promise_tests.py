@@ -15,14 +15,12 @@ from ecp.inference.predictor import Predictor
 from ecp.metrics.decisions import decision_rates
 from ecp.metrics.rates import Rate, exact_interval
 from ecp.metrics.sets import TITLES, SetOutcomes
-from ecp.metrics.shortfall import FALSE_ALARMS, detectable_shortfall, holm, shortfall_chance, statuses
+from ecp.metrics.shortfall import COUNTLESS, FALSE_ALARMS, detectable_shortfall, holm, shortfall_chance, statuses
 
 COVERAGE = "In the set, when true"
 NO_FALSE_ALARM = "Not ruled in, when absent"
 PRECISION = "True, when ruled in"
 NOT_CLEARED = "Not cleared, when abnormal"
-_KNOWN_EXACTLY = 1e6
-"""The calibration trials behind a precision, which is promised of the predictor as it stands and not on average."""
 
 
 @dataclass(frozen=True)
@@ -108,9 +106,7 @@ def _decisions(
             spared = _opposite(rates.rule_in_false_alarms.of_label(label))
             yield _Promise(NO_FALSE_ALARM, title, 1 - settings.false_alarms, spared, negatives)
         if settings.precision and rates.rule_in_precision:
-            yield _Promise(
-                PRECISION, title, settings.precision, rates.rule_in_precision.of_label(label), _KNOWN_EXACTLY
-            )
+            yield _Promise(PRECISION, title, settings.precision, rates.rule_in_precision.of_label(label), COUNTLESS)
     if settings.clear and rates.cleared_missed:
         fewest_abnormal = float(model.examples[vocabulary.abnormal].max(initial=0))
         yield _Promise(NOT_CLEARED, "", 1 - settings.clear, _opposite(rates.cleared_missed), fewest_abnormal)

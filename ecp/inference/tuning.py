@@ -7,11 +7,12 @@ from functools import cache, partial
 import numpy as np
 
 from ecp.conformal.aggregators import AGGREGATORS
-from ecp.conformal.arrays import Bools, Floats, Members, Params
+from ecp.conformal.arrays import Bools, Floats, Members, Params, each_block
+from ecp.conformal.combining import stacked
 from ecp.conformal.ensemble import ConformalEnsemble
 from ecp.conformal.grouped import GroupedEnsemble
 from ecp.conformal.guarantees import GUARANTEES
-from ecp.conformal.stacking import are_probabilities, learn_stack, stack
+from ecp.conformal.stacking import are_probabilities, learn_stack
 from ecp.conformal.truth import Truth
 from ecp.datasets.dataset import Vocabulary
 from ecp.inference.answering import Deciders
@@ -65,7 +66,7 @@ class Tuning:
     def probabilities(self, members: Members) -> Floats:
         """Returns each label's probability, (n, L), which is the same under every guarantee."""
         learned = self.probability_map()
-        return stack(members, learned) if learned else self.model().combine(members)
+        return stacked(members, learned) if learned else self.model().combine(members)
 
 
 def tune(settings: Settings, vocabulary: Vocabulary, rows: LabelledScores, on_groups: bool) -> Tuning:
@@ -129,11 +130,14 @@ def _probability_map(model: ConformalEnsemble, rows: LabelledScores) -> Params:
     learned = learn_stack(members, labels)
     if not model.combines_scores or not all(map(are_probabilities, members)):
         return learned
-    gain = _log_likelihood(stack(members, learned), labels) - _log_likelihood(model.combine(members), labels)
+    gain = _log_likelihood(stacked(members, learned), labels) - _log_likelihood(model.combine(members), labels)
     fitted_numbers = labels.shape[1] + len(members) + 2
     return learned if gain > fitted_numbers else {}
 
 
 def _log_likelihood(probabilities: Floats, labels: Bools) -> float:
-    chances = np.where(labels, probabilities, 1 - probabilities)
-    return float(np.log(np.maximum(chances, 1e-6)).sum(dtype=float))
+    def of_rows(rows: slice) -> float:
+        chances = np.where(labels[rows], probabilities[rows], 1 - probabilities[rows])
+        return float(np.log(np.maximum(chances, 1e-6)).sum(dtype=float))
+
+    return sum(each_block(of_rows, len(labels), labels.shape[1], cells=1 << 17))

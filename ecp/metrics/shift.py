@@ -1,12 +1,15 @@
 """Rank tests of whether new cases' values are distributed as the calibration cases' were."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import chain
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ecp.conformal.arrays import Floats, Ints, transposed
+from ecp.conformal.arrays import Floats, Ints, each_block, transposed
 
+T = TypeVar("T")
 QUANTILES = 256
 ROUNDING = 1e-4
 """Values that differ by less than this share count as tied, since equal rows may be scored a little differently."""
@@ -19,16 +22,6 @@ class Sample(NamedTuple):
     """(QUANTILES, C)"""
     worth: Floats
     """(1,): how many independent cases it is worth."""
-
-    @classmethod
-    def of(cls, values: Floats, weights: Floats, units: Ints) -> "Sample":
-        """Summarises (n, C) values, whose rows may depend on each other within a unit."""
-        shares = (np.arange(QUANTILES) + 0.5) / QUANTILES
-        quantiles = np.empty((QUANTILES, values.shape[1]), np.float32)
-        for column, own in enumerate(values.T):
-            order = np.argsort(own)
-            quantiles[:, column] = own[order[np.searchsorted(np.cumsum(weights[order]), shares * weights.sum())]]
-        return cls(quantiles, np.array([effective_count(weights, units)]))
 
     def share_below(self, column: int, ascending: Floats, running_shares: Floats) -> float:
         """Returns the chance that the sample lies below one of some new values of a column. Ties count half.
@@ -63,8 +56,36 @@ def weightings(units: Ints) -> list[Floats]:
 
 
 def samples_of(values: Floats, units: Ints) -> list[Sample]:
-    """Summarises (n, C) values under each of the `weightings`."""
-    return [Sample.of(values, weights, units) for weights in weightings(units)]
+    """Summarises (n, C) values, whose rows may depend on each other within a unit, under each of the `weightings`."""
+    shares = (np.arange(QUANTILES) + 0.5) / QUANTILES
+
+    def quantiles(_: int, ascending: Floats, by_weighting: list[Floats]) -> Floats:
+        return np.array([ascending[running[1:].searchsorted(shares)] for running in by_weighting], np.float32)
+
+    found = np.stack(_each_column(quantiles, values, units), axis=-1)
+    worths = [np.array([effective_count(weights, units)]) for weights in weightings(units)]
+    return list(map(Sample, found, worths))
+
+
+def _each_column(work: Callable[[int, Floats, list[Floats]], T], values: Floats, units: Ints) -> list[T]:
+    """Calls `work` with each column's place, its ascending values, and their running shares under each weighting."""
+    by_unit, by_row = weightings(units)
+    of_rows, in_groups = _running_shares(by_row), bool((by_unit < 1).any())
+
+    def of_column(column: int, own: Floats) -> T:
+        if not in_groups:
+            return work(column, np.sort(own), [of_rows, of_rows])
+        order = np.argsort(own)
+        return work(column, own[order], [_running_shares(by_unit[order]), of_rows])
+
+    def of_block(columns: slice) -> list[T]:
+        return [of_column(*column) for column in enumerate(transposed(values[:, columns]), columns.start)]
+
+    return list(chain.from_iterable(each_block(of_block, values.shape[1], len(values), cells=1 << 20)))
+
+
+def _running_shares(weights: Floats) -> Floats:
+    return np.r_[0, np.cumsum(weights)] / weights.sum()
 
 
 def movement(samples: list[Sample], values: Floats, units: Ints) -> Movement:
@@ -83,12 +104,11 @@ def movement(samples: list[Sample], values: Floats, units: Ints) -> Movement:
 
     pairs = list(zip(samples, weightings(units), strict=True))
     errors = [np.sqrt((1 / sample.worth + 1 / effective_count(weights, units)) / 12) for sample, weights in pairs]
-    moves = np.empty((len(pairs), values.shape[1]))
-    for column, own in enumerate(transposed(values)):
-        order = np.argsort(own)
-        for place, (sample, weights) in enumerate(pairs):
-            running_shares = np.r_[0, np.cumsum(weights[order])] / weights.sum()
-            moves[place, column] = sample.share_below(column, own[order], running_shares) - 0.5
+
+    def shares_below(column: int, ascending: Floats, by_weighting: list[Floats]) -> list[float]:
+        return [sample.share_below(column, ascending, own) for sample, own in zip(samples, by_weighting, strict=True)]
+
+    moves = np.transpose(_each_column(shares_below, values, units)) - 0.5
     agreed = np.sign(moves[0]) == np.sign(moves[1])
     beyond_rounding = np.maximum(np.abs(moves) - 0.5 / QUANTILES, 0)
     deviations = agreed * np.min(beyond_rounding / errors, axis=0)

@@ -12,6 +12,8 @@ FALSE_ALARMS = 0.05
 """The most that a page may risk of calling anything short by mistake."""
 POWER = 0.8
 """A shortfall can be shown where a test finds it this often."""
+COUNTLESS = 1e6
+"""The calibration trials behind a precision, which is promised of the thresholds at hand: its errors are binomial."""
 SERIOUS_SHORTFALL = 0.1
 """A coverage is as expected only once its interval rules out a shortfall of this size."""
 

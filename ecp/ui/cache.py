@@ -21,7 +21,7 @@ from ecp.evaluation.comparison import Comparison, compared
 from ecp.evaluation.evaluation import Evaluation, TunedEnsemble
 from ecp.evaluation.held_out import CombinedScores, combining_part
 from ecp.evaluation.methods import Curve
-from ecp.inference.predictor import Predictor, from_run, open_predictor
+from ecp.inference.predictor import Predictor, for_export, from_run, open_predictor
 from ecp.store import folders, kept_results
 from ecp.store.provenance import InputKind
 from ecp.store.records import Json, from_json, to_json
@@ -111,6 +111,18 @@ def predictor_at(folder: Path) -> Predictor:
 def predictor_of(run: Run, settings: Settings) -> Predictor:
     """Returns the predictor of one of a run's ensembles, which has not seen the test rows."""
     return from_run(run, settings)
+
+
+def exported(run: Run, settings: Settings, alpha: float, exploratory: bool) -> Predictor:
+    """Returns what `for_export` does, at one of the sidebar's alphas. They all share one tuning and calibration."""
+    shared = _exported(run, settings, exploratory)
+    parts = {name: getattr(shared, name) for name in ("scorer", "tuning", "calibration", "error_figures")}
+    return replace(for_export(run, settings, alpha, exploratory), **parts)
+
+
+@cached(LRUCache(4), key=lambda run, *others: (run.uid, *others), lock=_lock, condition=_lock)
+def _exported(run: Run, settings: Settings, exploratory: bool) -> Predictor:
+    return for_export(run, settings, exploratory=exploratory)
 
 
 def is_clinical(folder: Path) -> bool:

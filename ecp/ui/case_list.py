@@ -12,7 +12,7 @@ from ecp.conformal.arrays import Bools
 from ecp.store.run import Run
 from ecp.ui import cache, desk, link
 from ecp.ui.clinic import Clinic
-from ecp.ui.exhibits import Exhibit, RunCases, small
+from ecp.ui.exhibits import Exhibit, RunCases
 from ecp.ui.text import plain
 
 PER_PAGE = 8
@@ -114,7 +114,7 @@ def strip(cases: Sequence[Exhibit], place: int) -> None:
         for other, case in near.items():
             if case.source and len(cases) > 1:
                 with st.container(gap="xxsmall", width=84):
-                    st.image(small(case.source), width=84)
+                    st.image(case.thumbnail, width=84)
                     kind = "primary" if other == place else "secondary"
                     st.button(
                         f"{other + 1:,}",

@@ -1,8 +1,9 @@
 """The cases that the radiology pages show: samples, a run's test cases, or a user's uploads."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from uuid import uuid4
 
@@ -35,6 +36,8 @@ FACTS = {
 }
 """What is shown of a run's case, and the metadata columns that may hold it."""
 MOST_ERRORS = 3
+_NETWORK_THREAD = ThreadPoolExecutor(1)
+"""Streamlit starts a thread for every drawing, and torch's first pass on a thread takes twice as long as its next."""
 state = st.session_state
 
 
@@ -59,6 +62,12 @@ class Exhibit:
     def key(self) -> str:
         """Tells it from other cases in widgets' keys."""
         return self.upload_id or self.title
+
+    @cached_property
+    def thumbnail(self) -> Image.Image:
+        """A small copy of its image, so that an upload is not decoded again for every drawing of the strip."""
+        assert self.source
+        return small(self.source)
 
 
 def uploads(clinic: Clinic) -> list[Exhibit]:
@@ -112,10 +121,14 @@ def _reading(predictor: Predictor, mine: desk.Desk, title: str) -> Exhibit | str
 def _read(predictor: Predictor, title: str, upload: Upload) -> Exhibit | str:
     try:
         with st.spinner("Reading the image. The first one takes longer, as the encoders load."):
-            outputs = predictor.scorer.score([upload])
+            outputs = _scored(predictor, upload)
         return Exhibit(title, upload, outputs, upload_id=uuid4().hex, frames=frames.frame_count(upload))
     except ValueError as error:
         return remedies.for_page(error)
+
+
+def _scored(predictor: Predictor, image: Upload) -> Outputs:
+    return _NETWORK_THREAD.submit(predictor.scorer.score, [image]).result()
 
 
 def at_frame(predictor: Predictor, exhibit: Exhibit, frame: int) -> Exhibit:
@@ -124,7 +137,7 @@ def at_frame(predictor: Predictor, exhibit: Exhibit, frame: int) -> Exhibit:
     wanted = predictor.uid, exhibit.key, frame
     if state.get("frame_on_show", [None])[0] != wanted:
         source = frames.one_frame(exhibit.source, frame)
-        state["frame_on_show"] = wanted, replace(exhibit, source=source, outputs=predictor.scorer.score([source]))
+        state["frame_on_show"] = wanted, replace(exhibit, source=source, outputs=_scored(predictor, source))
     return state["frame_on_show"][1]
 
 

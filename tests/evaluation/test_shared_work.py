@@ -12,6 +12,7 @@ from ecp.conformal.guarantees import GUARANTEES, PerLabel
 from ecp.conformal.rule_in import RuleIn
 from ecp.conformal.stacking import sigmoid
 from ecp.conformal.strata import Strata
+from ecp.conformal.taken_rows import taken_rows, taken_truth
 from ecp.conformal.threshold_counter import ThresholdCounter
 from ecp.conformal.triage import Triage
 from ecp.conformal.truth import Truth
@@ -137,6 +138,8 @@ def test_true_cells_combined_alone_equal_those_of_the_whole(monkeypatch, aggrega
         patch.setattr(model, "combine", lambda *_: pytest.fail("combined whole"))
         assert np.array_equal(truth.true_scores(on_demand), truth.true_scores(whole))
         model.calibrate_combined(on_demand, truth)
+        drawn = random.integers(1500, size=1500)
+        model.calibrate_combined(taken_rows(on_demand, drawn), taken_truth(truth, drawn, None))
     rows, columns = np.arange(600), np.arange(600)
     assert np.array_equal(on_demand[rows, columns], whole[rows, columns])
 

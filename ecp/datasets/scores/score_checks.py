@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from ecp.conformal.arrays import Bools, Floats, Ints
+from ecp.conformal.arrays import Bools, Floats, Ints, blocks
 from ecp.datasets.dataset import WARNING
 from ecp.errors import DataError
 from ecp.metrics.misalignment import LEVEL, beats_chance, independent_sample, swapped_columns
 from ecp.wording import some
-
-"""Starts each note that is a warning."""
 
 
 def check_members(
@@ -25,7 +23,7 @@ def check_members(
 
 def _is_truth(scores: Floats, labels: Bools) -> bool:
     """Whether they equal the labels, but for those that a -1 marks as uncertain."""
-    return bool(((scores == labels) | (scores == -1)).all())
+    return all(((scores[rows] == labels[rows]) | (scores[rows] == -1)).all() for rows in blocks(*scores.shape))
 
 
 def _warnings(members: dict[str, Floats], labels: Bools, names: list[str], units: Ints) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ecp.conformal.arrays import Bools, Floats
+from ecp.conformal.arrays import Bools, Floats, transposed
 from ecp.datasets.column_names import PREFIXED_LABEL
 from ecp.datasets.limits import check_size
 from ecp.datasets.options import Options
@@ -72,7 +72,7 @@ def unknown_rows(cells: LabelCells, blank: str | None) -> Bools:
 
 
 def _indicator_labels(sheet: Sheet, columns: list[str], options: Options) -> TableLabels:
-    labels, keep = np.empty((len(sheet.frame), len(columns)), bool), np.ones(len(sheet.frame), bool)
+    labels, keep = np.empty((len(columns), len(sheet.frame)), bool), np.ones(len(sheet.frame), bool)
     for place, column in enumerate(columns):
         values = label_indicator(sheet, column)
         if np.isinf(values).any():
@@ -80,9 +80,9 @@ def _indicator_labels(sheet: Sheet, columns: list[str], options: Options) -> Tab
         uncertain = values == -1
         values = _resolve(sheet, column, values, np.isnan(values), "blank", options.blank)
         values = _resolve(sheet, column, values, uncertain, "uncertain", options.uncertain)
-        labels[:, place] = values == 1
+        labels[place] = values == 1
         keep &= ~np.isnan(values)
-    return TableLabels(labels, columns, keep)
+    return TableLabels(transposed(labels), columns, keep)
 
 
 def _resolve(sheet: Sheet, column: str, values: Floats, unknown: Bools, setting: str, meaning: str | None) -> Floats:
