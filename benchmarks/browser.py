@@ -14,8 +14,9 @@ import pandas as pd
 from benchmarks.simulated import SHARED, SIZES, cases, stored_run
 from benchmarks.timing import seconds, show
 from ecp import open_predictor, open_run
-from ecp.conformal.aggregators import AGGREGATORS, mean
+from ecp.conformal.aggregators import AGGREGATORS
 from ecp.conformal.guarantees import GUARANTEES
+from ecp.conformal.means import mean
 from ecp.datasets.images.pixels import model_input
 from ecp.inference.gallery import samples
 from ecp.models.encoders import encoder

@@ -68,6 +68,25 @@ def combine(aggregator: str, learned: Params, members: Members) -> Floats:
     return combined
 
 
+def can_skip_combining(aggregator: str, learned: Params) -> bool:
+    """Whether `reaching` applies: the aggregator has that short cut, and no map to probabilities follows it."""
+    return AGGREGATORS[aggregator].reaching is not None and not unnest("map", learned)
+
+
+def reaching(aggregator: str, learned: Params, members: Members, thresholds: Floats) -> Bools:
+    """Returns `combine(...) >= thresholds`, (n, L), without the combined scores."""
+    make_test = AGGREGATORS[aggregator].reaching
+    assert make_test
+    reaches, reached = make_test(unnest("aggregator", learned), thresholds), np.empty(members[0].shape, bool)
+
+    def test(rows: slice) -> None:
+        with short_buffers():
+            reached[rows] = reaches(_rescaled([member[rows] for member in members], learned))
+
+    each_block(test, len(members[0]), members[0].shape[1], cells=1 << 17)
+    return reached
+
+
 def stacked(members: Members, params: Params) -> Floats:
     """Returns the probabilities that a model from `learn_stack` gives, a block of rows at a time."""
     return combine("stack", nest("aggregator", params), members)

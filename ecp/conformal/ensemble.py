@@ -9,6 +9,7 @@ from ecp.conformal import combining
 from ecp.conformal.aggregating import AggregatingModel
 from ecp.conformal.aggregators import AGGREGATORS
 from ecp.conformal.arrays import Bools, Floats, Ints, Members, Params, blocks, each_block, nest
+from ecp.conformal.combined_on_demand import SetsFirst
 from ecp.conformal.guarantees import GUARANTEES, Guarantee, PerCase, PerLabel
 from ecp.conformal.inputs import GroupsLike, Names, ScoresLike, check_alpha, check_name, label_column
 from ecp.conformal.method import SetMethod
@@ -173,6 +174,11 @@ class ConformalEnsemble(AggregatingModel, SetMethod):
 
     def levels(self, combined: Floats, alphas: Sequence[float], strata: Strata | None = None) -> Ints:
         return self._by_stratum(combined, strata, lambda model, scores: model._levels(scores, alphas))
+
+    def sets_combined(self, combined: Floats, alpha: float, strata: Strata | None = None) -> Bools:
+        if isinstance(combined, SetsFirst) and strata is None and self.promise.divisor(combined[:0]) is None:
+            return combined.reaching(self.thresholds(alpha))
+        return super().sets_combined(combined, alpha, strata)
 
     def p_combined(self, combined: Floats, strata: Strata | None = None) -> Floats:
         return self._by_stratum(combined, strata, ConformalEnsemble._p_values)

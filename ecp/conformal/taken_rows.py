@@ -109,7 +109,7 @@ def taken_rows(array: Array, rows: Ints | slice) -> Array:
     """Returns what reads like `array[..., rows, :]`, without copying the rows."""
     if isinstance(array, StackedMembers):
         return cast("Array", StackedMembers([taken_rows(member, rows) for member in array]))
-    if isinstance(rows, slice):
+    if isinstance(rows, slice) and not isinstance(array, StandIn):
         return cast("Array", array[rows])
     return cast("Array", TakenRows(array, np.arange(len(array))[rows]))
 

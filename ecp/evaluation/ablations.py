@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ecp.conformal.aggregators import AGGREGATORS, majority
+from ecp.conformal.aggregators import AGGREGATORS
 from ecp.conformal.arrays import Floats
 from ecp.conformal.bounds import independent_vote_bound, vote_bound
+from ecp.conformal.votes import majority
 from ecp.evaluation.aggregator_choice import with_aggregator
 from ecp.evaluation.case_tables import Voter
 from ecp.evaluation.evaluation import Evaluation, TunedEnsemble

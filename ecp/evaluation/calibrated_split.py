@@ -9,11 +9,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ecp.conformal.aggregators import mean
 from ecp.conformal.answers import Answers
 from ecp.conformal.arrays import Bools, Floats, Ints
 from ecp.conformal.guarantees import Guarantee
 from ecp.conformal.inputs import check_alpha
+from ecp.conformal.means import mean
 from ecp.conformal.strata import Strata
 from ecp.conformal.taken_rows import owned_bytes, taken_rows
 from ecp.conformal.triage import Triage

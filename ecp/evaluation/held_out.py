@@ -10,7 +10,7 @@ import numpy as np
 
 from ecp.conformal.aggregators import AGGREGATORS
 from ecp.conformal.arrays import Bools, Floats, Ints, Params
-from ecp.conformal.combined_on_demand import combined_on_demand
+from ecp.conformal.combined_on_demand import combined_for_calibration, combined_for_sets
 from ecp.conformal.ensemble import ConformalEnsemble, guarantee_combining_alike
 from ecp.conformal.method import SetMethod
 from ecp.conformal.rule_in import RuleIn
@@ -54,7 +54,7 @@ class CombinedScores:
     def of(self, places: Ints | slice) -> Floats:
         """Returns what reads like the combined scores of some held-out rows.
 
-        The two parts of the run's own split are combined apart, as the calibration rows' are seldom needed whole.
+        The two parts of the run's own split are combined apart, and only as far as they are read.
         """
         own_split = self._run.split()
         if not isinstance(places, slice) or places not in own_split:
@@ -62,9 +62,9 @@ class CombinedScores:
         if (part := own_split.index(places)) not in self._of_own_split:
             members = [member[places] for member in self._run.scores_of(self._settings, self._run.held_out)]
             if part:
-                self._of_own_split[part] = self._model.combine(members)
+                self._of_own_split[part] = combined_for_sets(self._model, members)
             else:
-                self._of_own_split[part] = combined_on_demand(self._model, members, self._run.held_truth(places))
+                self._of_own_split[part] = combined_for_calibration(self._model, members, self._run.held_truth(places))
         return self._of_own_split[part]
 
     def tuned_method(self, untuned: SetMethod) -> SetMethod:

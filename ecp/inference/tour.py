@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ecp.conformal.aggregators import mean
 from ecp.conformal.arrays import Bools
+from ecp.conformal.means import mean
 from ecp.evaluation.view_gap import view_column
 from ecp.inference.answered_cases import AnsweredCases
 from ecp.metrics.reliability import score_metrics

@@ -9,9 +9,9 @@ from itertools import product
 
 import numpy as np
 
-from ecp.conformal.aggregators import mean
 from ecp.conformal.arrays import Bools, Floats, Ints, Members, blocks
 from ecp.conformal.inputs import check_name
+from ecp.conformal.means import mean
 from ecp.conformal.stacking import are_probabilities, learn_stack, stack
 from ecp.metrics.sets import case_f1
 

@@ -9,18 +9,19 @@ from typing import Any, Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from ecp.conformal.aggregators import majority, mean, quorum_value
 from ecp.conformal.arrays import Bools, Floats, Ints, Members, each_block, short_buffers
 from ecp.conformal.bounds import vote_bound
 from ecp.conformal.combining import check_votes
 from ecp.conformal.guarantees import Guarantee, PerLabel
 from ecp.conformal.inputs import GroupsLike, LabelsLike, ScoresLike, check_alpha, check_name, read_scores
+from ecp.conformal.means import mean
 from ecp.conformal.method import SetMethod
 from ecp.conformal.strata import Strata
 from ecp.conformal.table import Table
 from ecp.conformal.taken_rows import StackedMembers
 from ecp.conformal.threshold_counter import ThresholdCounter
 from ecp.conformal.truth import Truth
+from ecp.conformal.votes import majority, quorum_value
 from ecp.errors import MatchError, SettingError
 from ecp.thesis.plain_quantiles import PlainQuantiles
 

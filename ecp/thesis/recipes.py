@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ecp.conformal.aggregators import mean
 from ecp.conformal.arrays import Bools, Floats
+from ecp.conformal.means import mean
 from ecp.conformal.truth import Truth
 from ecp.models import logistic
 from ecp.thesis.forms import ThesisEnsemble

@@ -3,10 +3,11 @@ from dataclasses import astuple, replace
 import numpy as np
 import pytest
 
+from ecp.conformal import combined_on_demand
 from ecp.conformal.aggregating import AggregatingModel
 from ecp.conformal.aggregators import AGGREGATORS
 from ecp.conformal.answers import Answers
-from ecp.conformal.combined_on_demand import combined_on_demand
+from ecp.conformal.combined_on_demand import SetsFirst, combined_for_calibration
 from ecp.conformal.ensemble import ConformalEnsemble
 from ecp.conformal.guarantees import GUARANTEES, PerLabel
 from ecp.conformal.rule_in import RuleIn
@@ -16,6 +17,8 @@ from ecp.conformal.taken_rows import taken_rows, taken_truth
 from ecp.conformal.threshold_counter import ThresholdCounter
 from ecp.conformal.triage import Triage
 from ecp.conformal.truth import Truth
+from ecp.evaluation import resampling
+from ecp.evaluation.case_tables import case_table
 from ecp.evaluation.evaluation import TunedEnsemble
 from ecp.evaluation.held_out import calibrated_decider
 from ecp.evaluation.resampling import resampled
@@ -133,7 +136,7 @@ def test_true_cells_combined_alone_equal_those_of_the_whole(monkeypatch, aggrega
     random = np.random.default_rng(0)
     model = ConformalEnsemble(aggregator, guarantee).tune_members(*long_tail(random, logits))
     members, truth = long_tail(random, logits)
-    whole, on_demand = model.combine(members), combined_on_demand(model, members, truth)
+    whole, on_demand = model.combine(members), combined_for_calibration(model, members, truth)
     with monkeypatch.context() as patch:
         patch.setattr(model, "combine", lambda *_: pytest.fail("combined whole"))
         assert np.array_equal(truth.true_scores(on_demand), truth.true_scores(whole))
@@ -142,6 +145,43 @@ def test_true_cells_combined_alone_equal_those_of_the_whole(monkeypatch, aggrega
         model.calibrate_combined(taken_rows(on_demand, drawn), taken_truth(truth, drawn, None))
     rows, columns = np.arange(600), np.arange(600)
     assert np.array_equal(on_demand[rows, columns], whole[rows, columns])
+
+
+@pytest.mark.parametrize("aggregator", ["vote", "weighted-vote"])
+@pytest.mark.parametrize("scale", ["probabilities", "ties", "logits", "mixed"])
+def test_a_vote_reaches_a_threshold_without_ranking_just_where_its_score_does(aggregator, scale):
+    random = np.random.default_rng(0)
+
+    def rows():
+        members, truth = long_tail(random, scale == "mixed")
+        changes = {"ties": lambda scores: scores.round(1), "logits": lambda scores: np.log(scores / (1 - scores))}
+        return [changes.get(scale, np.asarray)(member).astype(np.float32) for member in members], truth
+
+    model = ConformalEnsemble(aggregator).tune_members(*rows())
+    members, _ = rows()
+    whole, places = model.combine(members), model.state["aggregator.examples"] + 1
+    whole_ranks = random.integers(places + 1) / places
+    for thresholds in (whole[0], np.sort(whole, axis=0)[-3], whole_ranks, np.resize([-np.inf, 0, 1, np.inf], 600)):
+        assert np.array_equal(SetsFirst(model, members).reaching(thresholds), whole >= thresholds)
+
+
+def test_the_overview_of_a_vote_ranks_only_a_few_test_rows(monkeypatch):
+    def overview():
+        evaluation = TunedEnsemble(run, settings).evaluate()
+        found = evaluation.sets(0.1), evaluation.interval(0.1, "set_size"), case_table(evaluation, 0.1, 3).to_dict()
+        return evaluation, found
+
+    run = simulated.run()
+    settings = replace(run.default, aggregator="vote", critical=((run.vocabulary.ids[0], 0.3),))
+    monkeypatch.setattr(resampling, "TEST_CELLS", 100)
+    eager, expected = overview()
+    monkeypatch.setattr(combined_on_demand, "FEW_CELLS", 100)
+    with monkeypatch.context() as patch:
+        patch.setattr(SetsFirst, "__array__", lambda *_, **__: pytest.fail("ranked every row"))
+        lazy, found = overview()
+    np.testing.assert_equal(found, expected)
+    assert isinstance(lazy.tuned.shared.of(run.split()[1]), SetsFirst)
+    assert np.array_equal(lazy.curve.metric("set_size"), eager.curve.metric("set_size"))
 
 
 @pytest.mark.parametrize("aggregator", AGGREGATORS)
