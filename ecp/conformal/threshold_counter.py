@@ -44,6 +44,8 @@ class ThresholdCounter:
         return counts
 
     def _count_each(self, scores: Floats) -> Ints:
+        if len(self._thresholds) == 1:
+            return (scores >= self._thresholds[0]).view(np.uint8)
         counts = np.zeros(scores.shape, self._dtype)
         for some in blocks(len(self._thresholds), scores.size, cells=1 << 19):
             counts += (scores >= self._thresholds[some, None]).view(np.uint8).sum(axis=0, dtype=self._dtype)
