@@ -25,7 +25,8 @@ def csv_blocks(tables: Iterable[pa.Table]) -> Iterator[bytes]:
         if not place:
             yield ",".join(table.column_names).encode() + b"\n"
         cells = [_quoted(_written(column.combine_chunks(), _csv_value, ";")) for column in table.columns]
-        yield _lines(pc.binary_join_element_wise(*cells, ","), "\n") + b"\n"
+        yield _lines(pc.binary_join_element_wise(*cells, ","), "\n")
+        yield b"\n"
 
 
 def json_blocks(tables: Iterable[pa.Table]) -> Iterator[bytes]:
@@ -36,7 +37,8 @@ def json_blocks(tables: Iterable[pa.Table]) -> Iterator[bytes]:
             opening, closing = ("[", "]") if pa.types.is_list(column.type) else ("", "")
             values = _written(column.combine_chunks(), json.dumps, ", ")
             parts += [f"{', ' if parts else '{'}{json.dumps(name)}: {opening}", values, closing]
-        yield (b",\n" if place else b"[\n") + _lines(pc.binary_join_element_wise(*parts, "}", ""), ",\n")
+        yield b",\n" if place else b"[\n"
+        yield _lines(pc.binary_join_element_wise(*parts, "}", ""), ",\n")
     yield b"\n]\n"
 
 
