@@ -54,6 +54,15 @@ def predictions(folder):
             out,
             pandas=copying,
         )
+    pd.concat([table.add_prefix(site, axis=0) for site in "abcd"]).to_csv(folder / "more.csv")
+    run(
+        "predict, four times the rows",
+        "predict",
+        folder / "run",
+        folder / "more.csv",
+        "--out",
+        folder / "more-sets.csv",
+    )
 
 
 def main(folder):
