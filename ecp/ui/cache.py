@@ -1,12 +1,10 @@
 """Results shared by all browser users, keyed on a run's uid and bounded in memory. Small, slow ones stay on disk."""
 
-import gc
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
-from threading import Condition
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
@@ -28,50 +26,24 @@ from ecp.store.records import Json, from_json, to_json
 from ecp.store.run import Run
 from ecp.store.run_files import open_run
 from ecp.store.settings import Settings
+from ecp.ui import memory
 
 T = TypeVar("T")
-BUDGET, SMALLEST, WORTH_COLLECTING = 550 << 20, 1 << 20, 30 << 20  # bytes
 MANY_METHODS = 15
+"""About how many a page compares."""
 BYTES_A_CELL = 5
 """What an evaluation holds for each test cell: a combined score, and whether it is in its set."""
 CODE_VERSION = kept_results.code_version()
 
-_lock = Condition()
-_results: LRUCache[Hashable, Any] = LRUCache(BUDGET, lambda value: min(BUDGET, getattr(value, "nbytes", 0) + SMALLEST))
 _combined: WeakValueDictionary[Hashable, CombinedScores] = WeakValueDictionary()
 """The combined scores that remembered evaluations hold, and count in their own memory."""
 _calibrations: WeakValueDictionary[Hashable, Calibrations] = WeakValueDictionary()
 """Likewise their calibrations, which every rate of ruling in shares."""
 
 
-@cached(_results, key=lambda key, _: key, lock=_lock, condition=_lock)
-def _remember(key: Hashable, compute: Callable[[], Any]) -> Any:
-    return compute()
-
-
 def remember(run: Run | None, key: Hashable, compute: Callable[[], T]) -> T:
-    """Several users who ask for the same thing at once wait for one computation."""
-    return _remember((run and run.uid, key), compute)
-
-
-def _make_room(needed: int) -> None:
-    """Forgets the oldest results until so many bytes fit, so that a large new one takes over their memory.
-
-    Past drawings of a page hold their results in reference cycles, which only the garbage collector frees.
-    """
-    with _lock:
-        forgotten = _results.currsize
-        while _results and _results.currsize + needed > BUDGET:
-            _results.popitem()
-        forgotten -= _results.currsize
-    if forgotten > WORTH_COLLECTING:
-        gc.collect()
-
-
-@cache
-def spare_imports() -> None:
-    """Hides all that was imported so far from the garbage collector, which then takes a tenth of the time."""
-    gc.freeze()
+    """Returns the result that is remembered for a run under this key, or else computes and remembers it."""
+    return memory.remembered((run and run.uid, key), compute)
 
 
 def _keep(run: Run, key: Hashable, compute: Callable[[], Json]) -> Json:
@@ -79,7 +51,7 @@ def _keep(run: Run, key: Hashable, compute: Callable[[], Json]) -> Json:
     return remember(run, ("kept", key), partial(kept_results.kept, run.uid, (CODE_VERSION, key), compute))
 
 
-@cached(LRUCache(32), lock=_lock)
+@cached(LRUCache(32), lock=memory.lock)
 def _opened(read: Callable[[Path], Any], folder: Path, _stamp: tuple[int, int]) -> Any:
     """Apart from the results, which would push a run out and so have its files mapped twice."""
     return read(folder)
@@ -107,7 +79,7 @@ def predictor_at(folder: Path) -> Predictor:
     return _from_folder(folder, open_predictor)
 
 
-@cached(LRUCache(8), key=lambda run, settings: (run.uid, run.name, settings), lock=_lock, condition=_lock)
+@cached(LRUCache(8), key=lambda run, settings: (run.uid, run.name, settings), lock=memory.lock, condition=memory.lock)
 def predictor_of(run: Run, settings: Settings) -> Predictor:
     """Returns the predictor of one of a run's ensembles, which has not seen the test rows."""
     return from_run(run, settings)
@@ -120,7 +92,7 @@ def exported(run: Run, settings: Settings, alpha: float, exploratory: bool) -> P
     return replace(for_export(run, settings, alpha, exploratory), **parts)
 
 
-@cached(LRUCache(4), key=lambda run, *others: (run.uid, *others), lock=_lock, condition=_lock)
+@cached(LRUCache(4), key=lambda run, *others: (run.uid, *others), lock=memory.lock, condition=memory.lock)
 def _exported(run: Run, settings: Settings, exploratory: bool) -> Predictor:
     return for_export(run, settings, exploratory=exploratory)
 
@@ -156,7 +128,7 @@ def _evaluate(run: Run, settings: Settings) -> Evaluation:
         return evaluation(run, replace(settings, clear=None)).with_triage(settings.clear)
     combining, calibrating = (run.uid, combining_part(settings)), (run.uid, without_decisions(settings))
     shared, calibrations = _combined.get(combining), _calibrations.get(calibrating)
-    _make_room(_test_cells(run) * (1 if shared or settings.size == 1 else BYTES_A_CELL))
+    memory.make_room(_test_cells(run) * (1 if shared or settings.size == 1 else BYTES_A_CELL))
     tuned = TunedEnsemble(run, settings, shared)
     found = tuned.evaluate_for_menus(calibrations)
     _combined[combining], _calibrations[calibrating] = tuned.shared, found.calibrations
@@ -165,7 +137,7 @@ def _evaluate(run: Run, settings: Settings) -> Evaluation:
 
 def _one_of_many(run: Run, settings: Settings) -> Evaluation:
     """As `evaluation`, for a page that goes through many. Where they cannot all be remembered, none is."""
-    if _test_cells(run) * BYTES_A_CELL * MANY_METHODS <= BUDGET or (run.uid, settings) in _results:
+    if _test_cells(run) * BYTES_A_CELL * MANY_METHODS <= memory.BUDGET or (run.uid, settings) in memory.results:
         return evaluation(run, settings)
     return TunedEnsemble(run, settings, _combined.get((run.uid, combining_part(settings)))).evaluate()
 

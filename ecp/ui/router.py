@@ -5,12 +5,12 @@ from pathlib import Path
 import streamlit as st
 
 from ecp.inference.prediction import NOTICE
-from ecp.ui import cache, link, sidebar
+from ecp.ui import link, memory, sidebar
 from ecp.ui.alerts import show_error
 from ecp.ui.navigation import PAGES, WITHOUT_SIDEBAR, path
 from ecp.ui.view import name_charts
 
-cache.spare_imports()
+memory.spare_imports()
 st.set_page_config(page_title="ecp", page_icon="🎯", layout="wide")
 page = st.navigation(
     {

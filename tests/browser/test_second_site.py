@@ -12,15 +12,20 @@ pytestmark = pytest.mark.skipif(not CHROMIUM, reason="There is no Chromium on PA
 expect.set_options(timeout=90_000)
 
 
+def with_scores_dropped(browser, address, scores):
+    page = browser.new_page(viewport={"width": 1366, "height": 1500})
+    page.goto(f"{address}/export?run=first&task=Second+site")
+    expect(page.locator("h5")).to_contain_text("A promise ends")
+    settled(page)
+    page.locator("input[type=file]").first.set_input_files(scores)
+    return page
+
+
 def test_a_site_finds_a_shift_then_a_broken_promise_and_recalibrates(ecp, tmp_path):
     ecp("import", *files(tmp_path / "first", *site(1500, 0)), "--out", "first")
     scores, _, labels = files(tmp_path / "pilot", *site(500, 1, signal=1.5))
     with serving() as (address, _), browsing() as browser:
-        page = browser.new_page(viewport={"width": 1366, "height": 1500})
-        page.goto(f"{address}/export?run=first&task=Second+site")
-        expect(page.locator("h5")).to_contain_text("A promise ends")
-        settled(page)
-        page.locator("input[type=file]").first.set_input_files(scores)
+        page = with_scores_dropped(browser, address, scores)
         expect(page.locator("h5")).to_contain_text("Shifted: the batch of 500 inputs")
         page.locator("input[type=file]").last.set_input_files(labels)
         expect(page.locator("h5")).to_contain_text("Not kept")
@@ -36,11 +41,7 @@ def test_a_check_follows_alpha_and_takes_the_label_columns_that_are_named(ecp, t
     said = pilot_labels[names].apply(lambda row: "|".join(names[row == 1]), axis=1)
     scores, _, labels = files(tmp_path / "pilot", pilot_scores, pd.DataFrame({"resident": names[0], "senior": said}))
     with serving() as (address, _), browsing() as browser:
-        page = browser.new_page(viewport={"width": 1366, "height": 1500})
-        page.goto(f"{address}/export?run=first&task=Second+site")
-        expect(page.locator("h5")).to_contain_text("A promise ends")
-        settled(page)
-        page.locator("input[type=file]").first.set_input_files(scores)
+        page = with_scores_dropped(browser, address, scores)
         expect(page.locator("h5")).to_contain_text("500 inputs")
         page.locator("input[type=file]").last.set_input_files(labels)
         page.get_by_role("textbox", name="Label columns").fill("senior")

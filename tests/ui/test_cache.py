@@ -6,21 +6,21 @@ import numpy as np
 import pytest
 
 from ecp.inference.predictor import for_export
-from ecp.ui import cache
+from ecp.ui import cache, memory
 from tests import simulated
 
 
 @pytest.fixture(autouse=True)
 def empty_cache():
-    cache._results.clear()
+    memory.results.clear()
 
 
 def test_a_forgotten_evaluation_that_a_past_drawing_holds_is_freed_before_the_next_is_made(monkeypatch):
     run = simulated.run()
     drawing = {"evaluation": cache.evaluation(run, run.default)}
     drawing["itself"], old = drawing, weakref.ref(drawing["evaluation"])
-    monkeypatch.setattr(cache, "BUDGET", cache.SMALLEST)
-    monkeypatch.setattr(cache, "WORTH_COLLECTING", 0)
+    monkeypatch.setattr(memory, "BUDGET", memory.SMALLEST)
+    monkeypatch.setattr(memory, "WORTH_COLLECTING", 0)
     gc.disable()
     try:
         del drawing
@@ -36,8 +36,8 @@ def test_compared_methods_are_remembered_only_where_they_all_fit(monkeypatch, al
     other = replace(run.default, aggregator="vote")
     monkeypatch.setattr(cache, "MANY_METHODS", 15 if all_fit else 10**9)
     cache.comparison(run, other, run.default, 0.1, 1)
-    assert (run.uid, run.default) in cache._results
-    assert ((run.uid, other) in cache._results) == all_fit
+    assert (run.uid, run.default) in memory.results
+    assert ((run.uid, other) in memory.results) == all_fit
 
 
 def test_the_exported_predictors_of_two_alphas_share_a_calibration_and_equal_fresh_ones():

@@ -11,7 +11,7 @@ from ecp.evaluation.evaluation import TunedEnsemble
 from ecp.evaluation.methods import Curve
 from ecp.store import folders, kept_results
 from ecp.store.run_files import save_run
-from ecp.ui import cache
+from ecp.ui import cache, memory
 from tests import simulated
 
 UID, OTHER = "a" * 32, "b" * 32
@@ -22,7 +22,7 @@ def test_results_outlast_a_restart_unchanged(monkeypatch):
     mine, other = run.default, replace(run.default, aggregator="thesis-vote", plain=True)
 
     def visit():
-        cache._results.clear()
+        memory.results.clear()
         compares = cache.comparison(run, other, mine, 0.1, 3)
         return cache.curve(run, other), compares, cache.ablation(run, mine, 0.1), cache.voting(run, other, 0.1)
 
@@ -41,12 +41,12 @@ def test_results_outlast_a_restart_unchanged(monkeypatch):
 
 def test_other_settings_runs_or_code_never_get_a_kept_result(monkeypatch, home):
     run = replace(simulated.run(), uid=UID)
-    cache._results.clear()
+    memory.results.clear()
     cache.curve(run, run.default)
     cache.curve(run, replace(run.default, confidence=0.9))
     cache.curve(replace(run, uid=OTHER), run.default)
     monkeypatch.setattr(cache, "CODE_VERSION", "newer")
-    cache._results.clear()
+    memory.results.clear()
     cache.curve(run, run.default)
     assert len(list(home.glob("results/*/*.json"))) == 4
 
