@@ -136,9 +136,8 @@ def test_measuring_draws_on_a_sample_of_test_rows_narrows_no_interval(monkeypatc
 
     whole = widths()
     monkeypatch.setattr(resampling, "TEST_CELLS", 400)
-    gains = widths() - whole
-    assert (gains.mean(axis=0) > -3 * gains.std(axis=0) / np.sqrt(len(gains))).all()
-    assert (gains.mean(axis=0) < whole.mean(axis=0)).all()
+    ratios = widths().mean(axis=0) / whole.mean(axis=0)
+    assert all(0.95 < ratio < 1.6 for ratio in ratios)
 
 
 def clearly_differ(run, guarantee):
