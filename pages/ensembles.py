@@ -15,6 +15,7 @@ from ecp.store.settings import Settings
 from ecp.thesis.published import METRICS
 from ecp.ui import cache, link
 from ecp.ui.text import THESIS_SOURCE, plain
+from ecp.ui.topics import pick_topic
 from ecp.ui.view import answer, chart, current, gather, table
 from ecp.wording import count, percent, share
 
@@ -159,13 +160,6 @@ TOPICS = {
     "Votes and diversity": show_votes,
 }
 opening, over = st.container(), f"Means over {describe_resplits(run, ablations.split_count(run))}."
-topic = st.segmented_control(
-    "Topic",
-    list(TOPICS),
-    required=True,
-    label_visibility="collapsed",
-    help="What to vary, with the rest as in the sidebar.",
-    **link.choice("topic", TOPICS),
-)
+topic = pick_topic("Topic", list(TOPICS), "topic", "What to vary, with the rest as in the sidebar.")
 left, right = st.columns(2, gap="large")
 TOPICS[topic]()

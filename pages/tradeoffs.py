@@ -15,6 +15,7 @@ from ecp.metrics.sets import TITLES
 from ecp.store.settings import Settings
 from ecp.ui import cache, link, sidebar
 from ecp.ui.text import THESIS_SOURCE, plain
+from ecp.ui.topics import pick_topic
 from ecp.ui.view import answer, chart, current, gather, table
 from ecp.wording import percent
 
@@ -109,12 +110,7 @@ def show_guarantees() -> None:
 
 TOPICS = {"Methods": show_methods, "Guarantees": show_guarantees}
 opening, controls = st.container(), st.container(horizontal=True, vertical_alignment="center")
-topic = controls.segmented_control(
-    "Compare",
-    list(TOPICS),
-    required=True,
-    label_visibility="collapsed",
-    help="Models and aggregators under the sidebar's guarantee, or the guarantees on the sidebar's members.",
-    **link.choice("across", TOPICS),
-)
+with controls:
+    hint = "Models and aggregators under the sidebar's guarantee, or the guarantees on the sidebar's members."
+    topic = pick_topic("Compare", list(TOPICS), "across", hint)
 TOPICS[topic]()

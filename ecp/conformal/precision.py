@@ -26,7 +26,8 @@ def learn_candidates(combined: Floats, truth: Truth) -> Params:
         candidates = np.nextafter(ranked[:, -ranks], -np.inf, dtype=ranked.dtype)
         true = transposed(truth.labels[:, labels])
         flagged = [_count_above(*label) for label in zip(candidates, ranked, strict=True)]
-        right = [_count_above(own, np.sort(all_[its])) for own, all_, its in zip(candidates, scores, true, strict=True)]
+        ranked_true = [np.sort(own[is_true]) for own, is_true in zip(scores, true, strict=True)]
+        right = [_count_above(*label) for label in zip(candidates, ranked_true, strict=True)]
         return candidates, np.array(flagged), np.array(right)
 
     parts = each_block(of_labels, combined.shape[1], len(combined), cells=1 << 19)
@@ -68,9 +69,8 @@ def precision_thresholds(
         scores, own = combined[:, labels], Truth(truth.labels[:, labels], truth.groups)
         flagged, right = _trials(candidates, scores, own, times, seed)
         for place, precision in enumerate(precisions):
-            evidence = (learned["candidate_precision"][labels] - precision) * np.sqrt(
-                learned["candidate_share"][labels]
-            )
+            margin = learned["candidate_precision"][labels] - precision
+            evidence = margin * np.sqrt(learned["candidate_share"][labels])
             reached = _reached(flagged, right, evidence.argmax(axis=1), precision, confidence)
             thresholds[:, place, labels] = np.where(reached, candidates, np.inf).min(axis=-1)
 

@@ -74,8 +74,6 @@ class TakenRows(StandIn):
                 return self._matrix[self._rows[rows], columns]
             case (slice() as rows, slice() as columns) | (EllipsisType(), slice() | np.ndarray() as rows, columns):
                 return self._matrix[self._rows[rows], columns]
-            case (slice() as rows, np.ndarray(ndim=1) as columns):
-                return self._matrix[np.ix_(self._rows[rows], columns)]
         return super().__getitem__(key)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:

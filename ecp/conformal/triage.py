@@ -86,7 +86,7 @@ class Triage(AggregatingModel):
 
     def abnormal(self, labels: Bools) -> Bools:
         """Whether each case has a label that counts, (n,)."""
-        return np.asarray((labels & self.state["counted"]).any(axis=1))
+        return _abnormal(labels, self.state)
 
     @property
     def cannot_clear(self) -> bool:
@@ -113,10 +113,8 @@ class Triage(AggregatingModel):
         learned |= nest("probability", learn_stack([combined], truth.labels))
         learned["counted"] = self._counted(combined.shape[1])
         learned["commonest"] = np.argsort(-truth.examples, kind="stable")[:MOST_LABELS]
-        features, abnormal = (
-            _case_features(combined, learned),
-            np.asarray((truth.labels & learned["counted"]).any(axis=1)),
-        )
+        features = _case_features(combined, learned)
+        abnormal = _abnormal(truth.labels, learned)
         own_weights = len(learned["commonest"])
         centre, penalty = np.r_[0, 1, np.zeros(own_weights)], np.r_[0.1, 1, np.full(own_weights, PENALTY)]
         slopes = ridge_logistic(features.T, abnormal, truth.row_weights, np.array([len(features)]), centre, penalty)
@@ -139,6 +137,10 @@ class Triage(AggregatingModel):
         if not counted.any():
             raise SettingError("Every label is ignored, so no case could be abnormal.")
         return counted
+
+
+def _abnormal(labels: Bools, learned: Params) -> Bools:
+    return np.asarray((labels & learned["counted"]).any(axis=1))
 
 
 def _case_features(combined: Floats, learned: Params) -> Floats:

@@ -39,10 +39,8 @@ class Curve:
     @classmethod
     def of(cls, evaluation: Evaluation, further: Sequence[str] = ()) -> "Curve":
         """Measures coverages, set size, macro-F1 and any `further` metrics at each of an evaluation's alphas."""
-        settings, metrics = (
-            evaluation.settings,
-            [*coverages_beside(evaluation.metric), "set_size", "macro_f1", *further],
-        )
+        settings = evaluation.settings
+        metrics = [*coverages_beside(evaluation.metric), "set_size", "macro_f1", *further]
         return cls(
             method_name(evaluation.run, settings),
             _family(evaluation),

@@ -25,7 +25,8 @@ class CalibrationDraws:
     """A method's sets for a sample of the test rows, under each bootstrap draw of its calibration units."""
 
     def __init__(self, evaluation: CalibratedSplit) -> None:
-        self._models, labels = evaluation.calibrations.drawn(evaluation.tuned.rule_in), evaluation.truth.labels
+        self._models = evaluation.calibrations.drawn(evaluation.tuned.rule_in)
+        labels = evaluation.truth.labels
         sample = np.sort(np.random.default_rng(1).permutation(len(labels))[: max(1, TEST_CELLS // labels.shape[1])])
         self._scores, self._truth = evaluation.combined_of(sample), evaluation.truth.take(sample)
         self._promise = evaluation.promise

@@ -14,7 +14,7 @@ from ecp.datasets.grouping import join_rows
 from ecp.datasets.known_labels import KnownLabels, LabelsLike, read_known_labels
 from ecp.datasets.options import FileForm, Options
 from ecp.errors import DataError
-from ecp.inference.image_inputs import pictures_and_notes
+from ecp.inference.image_inputs import named_images
 from ecp.inference.new_groups import with_groups_of_files, with_groups_of_inputs
 from ecp.inference.new_strata import WithinLike, named_strata
 from ecp.inference.prediction import Input, Outputs
@@ -54,7 +54,7 @@ def read_batch(
         labelled[known.inputs] = True
     cases = with_groups_of_inputs(cases, rows, options, required=labels is None)
     if are_images:
-        images, _ = pictures_and_notes(inputs)
+        images = named_images(inputs)
         cases = with_groups_of_files(cases, [source for _, source in images], options)
     notes = [*outputs.notes, *cases.notes]
     if cases.unit == "case" and (unit := predictor.assumptions.unit) != "case":

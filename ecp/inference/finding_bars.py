@@ -104,7 +104,7 @@ def finding_bars(
 
 def _thresholding(predictor: Predictor, stratum: str | None) -> tuple[ConformalEnsemble, Floats]:
     """Returns the calibrated ensemble of a stratum, and its rule-in thresholds."""
-    model = predictor.tuning.model(None, predictor.calibration.tables[None]().rows)
+    model = predictor.model()
     deciders = predictor.tuning.deciders(predictor.calibration.deciders())
     if stratum is not None:
         model, deciders = model.stratum(stratum), deciders.stratum(stratum)

@@ -3,10 +3,10 @@
 import io
 from typing import TYPE_CHECKING
 
-from PIL import Image, UnidentifiedImageError
+from PIL import Image
 
 from ecp.datasets.images.in_memory import upload_of
-from ecp.datasets.images.pixels import Source, Upload, read_image
+from ecp.datasets.images.pixels import Source, Upload, open_unless_dicom, read_image
 from ecp.errors import DataError
 
 if TYPE_CHECKING:
@@ -46,12 +46,8 @@ def _opened(source: Source) -> "Image.Image | Header":
     import pydicom
 
     content = source.content if isinstance(source, Upload) else source.read_bytes()
-    if content[128:132] != b"DICM":
-        try:
-            return Image.open(io.BytesIO(content))
-        except UnidentifiedImageError:
-            pass  # an old DICOM file has no preamble
-    return pydicom.dcmread(io.BytesIO(content), force=True)
+    image = open_unless_dicom(io.BytesIO(content))
+    return pydicom.dcmread(io.BytesIO(content), force=True) if image is None else image
 
 
 def _keep_frame(dicom: "Header", frame: int) -> None:

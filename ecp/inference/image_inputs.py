@@ -8,7 +8,7 @@ from PIL import Image
 
 from ecp.datasets.images.image_folder import Files
 from ecp.datasets.images.in_memory import pictures_in, upload_of
-from ecp.datasets.images.pixels import Source, Upload, is_image
+from ecp.datasets.images.pixels import Source, Upload
 from ecp.errors import DataError
 from ecp.wording import count, some
 
@@ -16,19 +16,16 @@ NamedImage = tuple[str, Source]
 
 
 def named_images(inputs: Sequence[object]) -> list[NamedImage]:
-    """Returns each input, and of a folder each file whose name may be an image's.
+    """Returns each input, and of a folder each of its images.
 
     An image that has no file's name is called after its place among them all: "image 1", "image 2" and so on.
     """
-    return _gather(inputs, check_headers=False)[0]
+    images, _ = pictures_and_notes(inputs)
+    return images
 
 
 def pictures_and_notes(inputs: Sequence[object]) -> tuple[list[NamedImage], list[str]]:
-    """Returns `named_images` without the folders' files that hold no picture, and for each folder a note of those."""
-    return _gather(inputs, check_headers=True)
-
-
-def _gather(inputs: Sequence[object], check_headers: bool) -> tuple[list[NamedImage], list[str]]:
+    """Returns `named_images`, and for each folder a note of its files that are no images."""
     images: list[NamedImage] = []
     notes = []
     for given in _one_by_one(inputs):
@@ -41,7 +38,7 @@ def _gather(inputs: Sequence[object], check_headers: bool) -> tuple[list[NamedIm
             images.append((str(given), path))
             continue
         files = Files(path)
-        names = [name for name in files.images if not check_headers or is_image(path / name)]
+        names = files.images
         if not names:
             raise DataError(f"The folder {given} holds no images.")
         images += [(str(Path(given, name)), path / name) for name in names]

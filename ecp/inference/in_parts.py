@@ -48,9 +48,11 @@ class ScoreFilesInParts:
 
     def predictions(self, alpha: float | None, guarantee: str | None, within: str | None) -> Iterator[Prediction]:
         """Yields each part's answers. The arguments are those of `Predictor.predict`."""
-        alpha, first = self._predictor.alpha if alpha is None else check_alpha(alpha), 0
+        alpha = self._predictor.alpha if alpha is None else check_alpha(alpha)
+        first = 0
         for sheets in zip(*(file.parts(self._sizes) for file in self._files), strict=True):
-            places = range(first, first := first + len(sheets[0].frame))
+            places = range(first, first + len(sheets[0].frame))
+            first = places.stop
             names = sheets[0].text(self._key).tolist() if self._key else list(map(str, places))
             yield self._predictor.decide(replace(self._scored(sheets), names=names), alpha, guarantee, within=within)
 

@@ -146,7 +146,7 @@ def open_run(name: str | Path) -> NotebookRun:
     """Opens a stored run.
 
     Args:
-        name: a name that `ecp list` shows, or the path of a folder.
+        name: a name that `ecp runs` shows, or the path of a folder.
 
     Returns:
         The run. Each member's scores are read and verified when they are first used.

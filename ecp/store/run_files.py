@@ -78,7 +78,7 @@ def open_run(name: str | Path) -> Run:
     """Opens a stored run.
 
     Args:
-        name: a name that `ecp list` shows, or the path of a folder.
+        name: a name that `ecp runs` shows, or the path of a folder.
 
     Returns:
         The run. Each member's scores are read and verified when they are first used.

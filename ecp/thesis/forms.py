@@ -23,6 +23,7 @@ from ecp.conformal.threshold_counter import ThresholdCounter
 from ecp.conformal.truth import Truth
 from ecp.conformal.votes import majority, quorum_value
 from ecp.errors import MatchError, SettingError
+from ecp.metrics.sets import counts_of, label_f1
 from ecp.thesis.plain_quantiles import PlainQuantiles
 
 HALF = 0.5 - 1e-6
@@ -200,8 +201,9 @@ def _f1_of_calls(calls: Bools, truth: Truth) -> Floats:
     """Each label's F1, for (n, L) calls of whether it is true."""
     width = calls.shape[1]
     hits = np.bincount(truth.columns, calls[truth.rows, truth.columns], width)
-    called = calls.view(np.uint8).sum(axis=0, dtype=np.uint32)
-    return 2 * hits / np.maximum(called + np.bincount(truth.columns, minlength=width), 1)
+    true = np.bincount(truth.columns, minlength=width)
+    _, called = counts_of(calls)
+    return label_f1(hits.astype(float), true.astype(float), called)
 
 
 def _average(tables: list[Table]) -> Table:

@@ -57,17 +57,26 @@ def test_a_weaker_site_fails_and_passes_after_recalibration(ecp, shipped, tmp_pa
         ecp("recalibrate", "shipped", *pilot, "--out", "shipped", "--overwrite")
 
 
-@pytest.mark.parametrize("within", [None, "view"])
-def test_an_unchanged_site_rarely_raises_an_alarm(shipped, within):
-    run, trials = open_run("first"), 40
-    first = for_export(run, replace(shipped.default, within=within))
+def checks_of_unchanged_sites(predictor, cases, trials):
+    """Recalibrates on one sample and checks on another of the same site, so many times."""
     checks = []
     for seed in range(1, trials + 1):
-        (old, old_labels), (new, new_labels) = site(300, seed), site(300, 1000 + seed)
-        checks.append(check(recalibrate(first, old, labels=old_labels), new, labels=new_labels))
-    most = binom.ppf(0.999, trials, 0.05)
+        (old, old_labels), (new, new_labels) = cases(300, seed), cases(300, 1000 + seed)
+        checks.append(check(recalibrate(predictor, old, labels=old_labels), new, labels=new_labels))
+    return checks
+
+
+def assert_rare_alarms(checks):
+    most = binom.ppf(0.999, len(checks), 0.05)
     assert sum(found.shifted for found in checks) <= most
     assert sum(not found.kept for found in checks) <= most
+
+
+@pytest.mark.parametrize("within", [None, "view"])
+def test_an_unchanged_site_rarely_raises_an_alarm(shipped, within):
+    first = for_export(open_run("first"), replace(shipped.default, within=within))
+    checks = checks_of_unchanged_sites(first, site, trials=40)
+    assert_rare_alarms(checks)
     assert set(checks[0].promises["stratum"]) == ({"AP", "PA"} if within else {""})
 
 
@@ -173,11 +182,5 @@ def patients(count, seed):
     ],
 )
 def test_every_kind_of_promise_is_rarely_called_short_by_mistake(shipped, cases, changes):
-    first, trials = for_export(open_run("first"), replace(shipped.default, **changes)), 30
-    checks = []
-    for seed in range(1, trials + 1):
-        (old, old_labels), (new, new_labels) = cases(300, seed), cases(300, 1000 + seed)
-        checks.append(check(recalibrate(first, old, labels=old_labels), new, labels=new_labels))
-    most = binom.ppf(0.999, trials, 0.05)
-    assert sum(found.shifted for found in checks) <= most
-    assert sum(not found.kept for found in checks) <= most
+    first = for_export(open_run("first"), replace(shipped.default, **changes))
+    assert_rare_alarms(checks_of_unchanged_sites(first, cases, trials=30))

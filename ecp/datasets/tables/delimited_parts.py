@@ -14,7 +14,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow
 
 from ecp.conformal.arrays import Ints
-from ecp.datasets.limits import MAX_ROWS, MAX_TEXT_BYTES, MAX_TEXT_CELLS
+from ecp.datasets.limits import MAX_TEXT_BYTES, MAX_TEXT_CELLS, check_size
 from ecp.datasets.tables.delimited import find_separator
 from ecp.datasets.tables.header import HEAD_ROWS, header_row, sheet_below
 from ecp.datasets.tables.sheet import Sheet
@@ -38,7 +38,7 @@ class RegularFile:
     @classmethod
     def open(cls, path: Path, source: str, rows: int) -> "RegularFile":
         """Reads so many rows of a file, which messages call `source`."""
-        if Path(path.name.lower().removesuffix(".gz")).suffix not in (".csv", ".tsv") or not path.is_file():
+        if Path(path.name.lower().removesuffix(".gz")).suffix not in (".csv", ".tsv"):
             raise IrregularFileError
         separator = find_separator(_opening(path))
         cells = next(_cells(path, separator, [rows + 1]))
@@ -48,12 +48,16 @@ class RegularFile:
         return cls(path, separator, head)
 
     def fingerprints(self, column: str | None, at_a_time: int) -> Ints:
-        """Goes through the file, and returns a number for each row: the hash of its cell in `column`, or else 0."""
+        """Goes through the file, and returns a number for each row: the hash of its cell in `column`, or else 0.
+
+        It raises DataError for a file with too many rows or cells.
+        """
         hashes, rows = [], 0
         for part in self.parts(repeat(at_a_time)):
             cells = part.text(part.find(column) if column else part.names[0])
             rows += len(cells)
-            if (cells == "").any() or rows > MAX_ROWS or rows * len(part.names) > MAX_TEXT_CELLS:
+            check_size(part.source, rows, len(part.names), MAX_TEXT_CELLS)
+            if (cells == "").any():
                 raise IrregularFileError
             hashes.append(pd.util.hash_array(cells.to_numpy(), categorize=False) if column else np.zeros(len(cells)))
         return np.concatenate(hashes)

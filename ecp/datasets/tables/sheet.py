@@ -168,7 +168,7 @@ class Sheet:
         if values.dtype.kind in "biuf":
             numbers = _as_floats(values)
             other = (numbers != 0) & (np.abs(numbers) != 1) & ~np.isnan(numbers)
-            return np.where(other, np.inf, numbers) if other.any() else numbers.copy()
+            return np.where(other, np.inf, numbers)
         codes, distinct = pd.factorize(values, use_na_sentinel=False)
         words = _plain_digits(distinct.to_series().astype("str").fillna("").str.strip().str.lower())
         words = words.str.replace(r"^\+?(-?\d)([.,]0*)?(e[-+]0+)?$", r"\1", regex=True)
